@@ -1,0 +1,58 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+
+	"github.com/kubectlapf/kubectl-apf/test/lab"
+)
+
+func TestLocalKnowsEveryServedType(t *testing.T) {
+	onSharedServers(t, func(t *testing.T, server *lab.Server) {
+		apf := local(t, server).with("--as=x", "-o", "json")
+		// This shows what the check below would see.
+		wantMentions(t, apf.run(t, "explain", "list", "podz").stderr, "warning", "pods")
+
+		for name, want := range servedTypes(t, server) {
+			out := apf.run(t, "explain", "list", name)
+			equal(t, name, decode[explanation](t, out).Request, want)
+			if mentions(out.stderr, "warning") {
+				t.Errorf("%s: %s", name, out.stderr)
+			}
+		}
+	})
+}
+
+// servedTypes maps each plural, qualified and short name to its type. As in
+// kubectl, a name that two groups share belongs to the first.
+func servedTypes(t *testing.T, server *lab.Server) map[string]requestType {
+	t.Helper()
+	client, err := discovery.NewDiscoveryClientForConfig(server.RESTConfig())
+	must(t, err)
+	_, lists, err := client.ServerGroupsAndResources()
+	must(t, err)
+
+	types := map[string]requestType{}
+	for _, list := range lists {
+		gv, err := schema.ParseGroupVersion(list.GroupVersion)
+		must(t, err)
+		for _, resource := range list.APIResources {
+			if strings.Contains(resource.Name, "/") {
+				continue
+			}
+			qualified := gv.WithResource(resource.Name).GroupResource().String()
+			for _, name := range append([]string{resource.Name, qualified}, resource.ShortNames...) {
+				if _, taken := types[name]; !taken {
+					types[name] = requestType{gv.Group, resource.Name}
+				}
+			}
+		}
+	}
+	equal(t, "deploy, in discovery", types["deploy"], requestType{"apps", "deployments"})
+	return types
+}
