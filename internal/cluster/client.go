@@ -1,0 +1,213 @@
+// Package cluster is the only package that talks to an apiserver. It reads and never writes.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	flowcontrol "k8s.io/api/flowcontrol/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+const (
+	// defaultTimeout outlasts the 15 s that APF lets a request wait, so that a 429 is seen as one.
+	defaultTimeout = 20 * time.Second
+	// loginTimeout leaves time for a person to answer a credential plugin.
+	loginTimeout = 3 * time.Minute
+
+	maxResponseBytes = 128 << 20
+	maxMetricsBytes  = 512 << 20
+)
+
+// Client reads from one apiserver address. Unlike client-go's typed clients
+// it never retries, which would hide throttling and add to it.
+type Client struct {
+	config  *rest.Config
+	http    *http.Client
+	base    *url.URL
+	timeout time.Duration
+	// attended is set while a person at the terminal can answer a credential plugin.
+	attended bool
+
+	mu             sync.Mutex
+	lastConnection string
+	connections    int
+}
+
+// New prepares a client; it sends nothing yet.
+func New(config *rest.Config, attended bool) (*Client, error) {
+	config = rest.CopyConfig(config)
+	c := &Client{config: config, timeout: cmp.Or(config.Timeout, defaultTimeout), attended: attended && config.ExecProvider != nil}
+	config.Timeout = 0
+	config.WarningHandler = rest.NoWarnings{}
+	transport, err := rest.TransportFor(config)
+	if err == nil {
+		c.base, _, err = rest.DefaultServerUrlFor(config)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig's connection settings: %w\nCheck them with: kubectl config view --minify", err)
+	}
+	c.http = &http.Client{
+		Transport: transport,
+		// A redirect could carry the credentials elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	return c, nil
+}
+
+// Address is the server's host and port.
+func (c *Client) Address() string { return c.base.Host }
+
+// Unattend keeps credential plugins off standard input from now on, so that a
+// screen can have it. No request may be in flight.
+func (c *Client) Unattend() {
+	c.attended = false
+	if exec := c.config.ExecProvider; exec != nil {
+		exec.StdinUnavailable = true
+		exec.StdinUnavailableMessage = "kubectl apf top has the terminal"
+	}
+}
+
+type request struct {
+	method string
+	// path may have a query.
+	path   string
+	accept string
+	body   string
+	limit  int64
+}
+
+// reply is what is known of a response besides its body.
+type reply struct {
+	status int
+	header http.Header
+	// connection is the same number as long as one connection carries the requests.
+	connection int
+	took       time.Duration
+}
+
+func (r reply) uid(header string) (uid types.UID, present bool) {
+	// An aggregated server adds a second value; the first is the front server's.
+	values := r.header.Values(header)
+	if len(values) == 0 {
+		return "", false
+	}
+	first, _, _ := strings.Cut(values[0], ",")
+	return types.UID(first), true
+}
+
+func (r reply) poll() *model.Poll {
+	if r.status == 0 {
+		return nil
+	}
+	uid, classified := r.uid(flowcontrol.ResponseHeaderMatchedPriorityLevelConfigurationUID)
+	return &model.Poll{LevelUID: uid, Classified: classified, Took: r.took}
+}
+
+// fetch makes one request, and decodes the body if it succeeds. Any error is an *Error or the context's.
+func fetch[T any](ctx context.Context, c *Client, req request, decode func(io.Reader, reply) (T, error)) (T, reply, error) {
+	type outcome struct {
+		value T
+		reply reply
+		err   error
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	traced, stop := c.withDeadline(ctx, cancel)
+	defer stop()
+
+	// A credential plugin ignores the context, so the request cannot be waited for directly.
+	done := make(chan outcome, 1)
+	go func() {
+		var o outcome
+		o.reply, o.err = c.roundTrip(traced, req, func(body io.Reader, r reply) (err error) {
+			o.value, err = decode(body, r)
+			return err
+		})
+		done <- o
+	}()
+	var o outcome
+	select {
+	case o = <-done:
+	case <-ctx.Done():
+		o.err = ctx.Err()
+	}
+	if o.err != nil && ctx.Err() != nil {
+		o.err = context.Cause(ctx)
+	}
+	return o.value, o.reply, o.err
+}
+
+// withDeadline cancels a request that takes too long, and says whose fault that is.
+func (c *Client) withDeadline(ctx context.Context, cancel context.CancelCauseFunc) (traced context.Context, stop func()) {
+	loginWait := c.timeout
+	if c.attended {
+		loginWait = loginTimeout
+	}
+	login := time.AfterFunc(loginWait, func() { cancel(errLoginHangs(loginWait)) })
+	server := time.AfterFunc(loginWait+c.timeout, func() { cancel(c.errSilent()) })
+	trace := &httptrace.ClientTrace{GetConn: func(string) {
+		if login.Stop() {
+			server.Reset(c.timeout)
+		}
+	}}
+	return httptrace.WithClientTrace(ctx, trace), func() { login.Stop(); server.Stop() }
+}
+
+func (c *Client) roundTrip(ctx context.Context, req request, decode func(io.Reader, reply) error) (reply, error) {
+	var r reply
+	started := time.Now()
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+		r.connection, started = c.numberConnection(info.Conn.LocalAddr().String()), time.Now()
+	}})
+	target := strings.TrimSuffix(c.base.String(), "/") + req.path
+	outgoing, err := http.NewRequestWithContext(ctx, cmp.Or(req.method, http.MethodGet), target, strings.NewReader(req.body))
+	if err != nil {
+		return r, c.errTransport(err)
+	}
+	outgoing.Header.Set("Accept", cmp.Or(req.accept, "application/json, */*"))
+	if req.body != "" {
+		outgoing.Header.Set("Content-Type", "application/json")
+	}
+	response, err := c.http.Do(outgoing)
+	if err != nil {
+		return r, c.errTransport(err)
+	}
+	defer response.Body.Close()
+	r.status, r.header, r.took = response.StatusCode, response.Header, time.Since(started)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return r, c.errStatus(req.path, response)
+	}
+	if err := decode(http.MaxBytesReader(nil, response.Body, cmp.Or(req.limit, maxResponseBytes)), r); err != nil {
+		return r, errBody(req.path, err)
+	}
+	r.took = time.Since(started)
+	return r, nil
+}
+
+func (c *Client) numberConnection(localAddress string) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if localAddress != c.lastConnection {
+		c.lastConnection = localAddress
+		c.connections++
+	}
+	return c.connections
+}
+
+func decodeJSON[T any](body io.Reader, _ reply) (value T, err error) {
+	err = json.NewDecoder(body).Decode(&value)
+	return value, err
+}

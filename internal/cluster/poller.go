@@ -1,0 +1,171 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// Poller samples one apiserver. It is a model.Source.
+type Poller struct {
+	client *Client
+	// first are the settings that were read before polling began.
+	first model.Settings
+	// version follows the server through an upgrade.
+	version atomic.Pointer[model.Version]
+
+	// State of the dump loop.
+	connection      int
+	requestsProblem *model.Problem
+	requestsRetry   time.Time
+
+	// State of the configuration loop.
+	configConnection int
+	fingerprint      string
+
+	scrapeSoon, listSoon chan struct{}
+}
+
+// NewPoller polls a server whose settings have already been read.
+func NewPoller(client *Client, settings model.Settings) *Poller {
+	p := &Poller{
+		client: client, first: settings, fingerprint: settings.Fingerprint(),
+		scrapeSoon: make(chan struct{}, 1), listSoon: make(chan struct{}, 1),
+	}
+	p.version.Store(&settings.Version)
+	return p
+}
+
+// Run polls until the context ends. It outlives any failure of the server.
+func (p *Poller) Run(ctx context.Context, emit func(model.Sample)) error {
+	emit(model.Sample{Time: time.Now(), Server: p.client.Address(), Config: &p.first})
+	var (
+		emitting sync.Mutex
+		loops    sync.WaitGroup
+	)
+	emitInTurn := func(sample model.Sample) {
+		emitting.Lock()
+		defer emitting.Unlock()
+		emit(sample)
+	}
+	nudge(p.scrapeSoon) // Rates need a second scrape.
+	loops.Go(func() { dumpPace.repeat(ctx, nil, p.pollDumps, emitInTurn) })
+	loops.Go(func() { metricsPace.repeat(ctx, p.scrapeSoon, p.pollMetrics, emitInTurn) })
+	loops.Go(func() {
+		if pause(ctx, configPace.every, nil) {
+			configPace.repeat(ctx, p.listSoon, p.pollConfig, emitInTurn)
+		}
+	})
+	loops.Wait()
+	return nil
+}
+
+// Once takes the two samples that rates need, a second apart.
+func (p *Poller) Once(ctx context.Context, emit func(model.Sample)) error {
+	emit(model.Sample{Time: time.Now(), Server: p.client.Address(), Config: &p.first})
+	polls := []poll{p.pollMetrics, p.pollDumps}
+	for round := range 2 {
+		if round > 0 && !pause(ctx, time.Second, nil) {
+			break
+		}
+		// In turn, so that neither poll counts the other as load.
+		polls = slices.DeleteFunc(polls, func(poll poll) bool {
+			sample, _, err := poll(ctx)
+			emit(sample)
+			return err != nil
+		})
+	}
+	return ctx.Err()
+}
+
+// poll reads one kind of data. The sample describes the error too.
+type poll func(context.Context) (sample model.Sample, took time.Duration, err error)
+
+func (p *Poller) sample(part model.Part, r reply, err error) model.Sample {
+	sample := model.Sample{Time: time.Now(), Server: p.client.Address()}
+	if part != model.PartConfig { // Lists may land elsewhere, and would make the answer alternate.
+		sample.Poll = r.poll()
+	}
+	if err != nil {
+		sample.Problems = []model.Problem{problemOf(part, err)}
+	}
+	return sample
+}
+
+func (p *Poller) pollMetrics(ctx context.Context) (model.Sample, time.Duration, error) {
+	metrics, r, err := p.client.metrics(ctx)
+	sample := p.sample(model.PartMetrics, r, err)
+	sample.Metrics = metrics
+	return sample, r.took, err
+}
+
+func (p *Poller) pollDumps(ctx context.Context) (model.Sample, time.Duration, error) {
+	levels, r, err := p.client.levels(ctx)
+	sample := p.sample(model.PartLevels, r, err)
+	if err != nil {
+		return sample, r.took, err
+	}
+	if p.connection != 0 && p.connection != r.connection {
+		// Another process may be answering now.
+		nudge(p.scrapeSoon)
+		nudge(p.listSoon)
+	}
+	p.connection = r.connection
+	sample.Dump = &model.Dump{Connection: r.connection, Levels: levels}
+	took := r.took + p.addRequests(ctx, &sample)
+
+	version := *p.version.Load()
+	busy := slices.ContainsFunc(levels, func(l model.LevelState) bool { return l.Executing.Value > 0 })
+	if busy && version.Has(model.WideRequests) && !version.Has(model.DumpListsExecuting) {
+		seats, r, _ := p.client.seatsByLevel(ctx) // Without it the metrics stand in.
+		for i := range levels {
+			levels[i].Seats = seats[levels[i].Name]
+		}
+		took += r.took
+	}
+	return sample, took, nil
+}
+
+func (p *Poller) addRequests(ctx context.Context, sample *model.Sample) (took time.Duration) {
+	if time.Now().After(p.requestsRetry) {
+		requests, r, err := p.client.requests(ctx)
+		sample.Dump.Requests, took, p.requestsProblem = requests, r.took, nil
+		if err != nil {
+			p.requestsProblem = new(problemOf(model.PartRequests, err))
+			p.requestsRetry = time.Now().Add(dumpPace.afterFailure(err, 1))
+		}
+	}
+	if p.requestsProblem != nil {
+		sample.Problems = append(sample.Problems, *p.requestsProblem)
+	}
+	return took
+}
+
+func (p *Poller) pollConfig(ctx context.Context) (model.Sample, time.Duration, error) {
+	settings := p.first
+	settings.Version = *p.version.Load()
+	found, err := p.client.listObjects(ctx, append([]string{settings.Version.PreferredAPIVersion()}, model.APIVersions...))
+	if err != nil {
+		if CauseOf(err) == model.Forbidden {
+			err = &Error{Cause: model.Forbidden, What: "you may no longer list the APF objects (403)", Next: "Ask for list on both resources"}
+		}
+		p.fingerprint = "" // So that recovery is reported.
+		return p.sample(model.PartConfig, found.reply, err), found.reply.took, err
+	}
+	if p.configConnection != found.reply.connection {
+		p.configConnection = found.reply.connection
+		settings.Version = p.client.version(ctx).Or(model.Some(settings.Version)).Value
+		p.version.Store(&settings.Version)
+	}
+	settings.Objects = found.objects
+	var sample model.Sample
+	if fingerprint := settings.Fingerprint(); fingerprint != p.fingerprint {
+		sample = p.sample(model.PartConfig, found.reply, nil)
+		sample.Config, p.fingerprint = &settings, fingerprint
+	}
+	return sample, found.reply.took, nil
+}

@@ -1,0 +1,183 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+
+	flowcontrol "k8s.io/api/flowcontrol/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/apis/flowcontrol/bootstrap"
+)
+
+// Names of built-in objects. Exempt and CatchAll each name a schema and a level.
+const (
+	Exempt         = "exempt"
+	CatchAll       = "catch-all"
+	LeaderElection = "leader-election"
+)
+
+// Objects are APF objects of any API version, converted to v1.
+type Objects struct {
+	Schemas []flowcontrol.FlowSchema                 `json:"flowSchemas"`
+	Levels  []flowcontrol.PriorityLevelConfiguration `json:"priorityLevels"`
+}
+
+// Config is a set of objects as one apiserver digests them. It is immutable.
+type Config struct {
+	Version     Version
+	Concurrency Concurrency
+	// Objects are what the Config was made from.
+	Objects Objects
+	// Schemas are in matching order, dangling ones included.
+	Schemas []*Schema
+	// Levels are in name order.
+	Levels []*Level
+
+	schemaByName map[string]*Schema
+	levelByName  map[string]*Level
+}
+
+// Schema is a FlowSchema in its place in a Config.
+type Schema struct {
+	*flowcontrol.FlowSchema
+	// Level is nil if the schema is dangling.
+	Level *Level
+}
+
+// Level is a PriorityLevelConfiguration in its place in a Config.
+type Level struct {
+	*flowcontrol.PriorityLevelConfiguration
+	// Seats are unknown for an exempt level on releases that give it none.
+	Seats Maybe[Seats]
+}
+
+// NewConfig orders the schemas, links them to their levels and divides the seats.
+func NewConfig(objects Objects, version Version, concurrency Concurrency) *Config {
+	c := &Config{
+		Version: version, Concurrency: concurrency, Objects: objects,
+		schemaByName: make(map[string]*Schema, len(objects.Schemas)),
+		levelByName:  make(map[string]*Level, len(objects.Levels)),
+	}
+	for i := range objects.Levels {
+		c.addLevel(&objects.Levels[i])
+	}
+	for i := range objects.Schemas {
+		object := &objects.Schemas[i]
+		c.addSchema(object, c.levelByName[object.Spec.PriorityLevelConfiguration.Name])
+	}
+	c.supplyMandatory()
+	slices.SortFunc(c.Levels, func(a, b *Level) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(c.Schemas, func(a, b *Schema) int {
+		return cmp.Or(cmp.Compare(a.Precedence(), b.Precedence()), cmp.Compare(a.Name, b.Name))
+	})
+	c.divideSeats()
+	return c
+}
+
+func (c *Config) addLevel(object *flowcontrol.PriorityLevelConfiguration) {
+	level := &Level{PriorityLevelConfiguration: object}
+	c.Levels = append(c.Levels, level)
+	c.levelByName[level.Name] = level
+}
+
+func (c *Config) addSchema(object *flowcontrol.FlowSchema, level *Level) {
+	schema := &Schema{FlowSchema: object, Level: level}
+	c.Schemas = append(c.Schemas, schema)
+	c.schemaByName[schema.Name] = schema
+}
+
+// supplyMandatory adds the built-in copies that the server uses while a
+// mandatory object is deleted. It does so after judging other schemas dangling.
+func (c *Config) supplyMandatory() {
+	for _, object := range bootstrap.MandatoryPriorityLevelConfigurations {
+		if c.Level(object.Name) == nil {
+			c.addLevel(object)
+		}
+	}
+	for _, object := range bootstrap.MandatoryFlowSchemas {
+		level := c.Level(object.Spec.PriorityLevelConfiguration.Name)
+		if schema := c.Schema(object.Name); schema == nil {
+			c.addSchema(object, level)
+		} else if schema.Dangling() {
+			schema.Level = level
+		}
+	}
+}
+
+// Schema finds a schema by name, or returns nil.
+func (c *Config) Schema(name string) *Schema { return c.schemaByName[name] }
+
+// Level finds a level by name, or returns nil.
+func (c *Config) Level(name string) *Level { return c.levelByName[name] }
+
+// SchemaByUID finds the schema that a response header names, or returns nil.
+func (c *Config) SchemaByUID(uid types.UID) *Schema { return findByUID(c.Schemas, uid) }
+
+// LevelByUID finds the level that a response header names, or returns nil.
+func (c *Config) LevelByUID(uid types.UID) *Level { return findByUID(c.Levels, uid) }
+
+func findByUID[T interface{ GetUID() types.UID }](objects []T, uid types.UID) (found T) {
+	for _, object := range objects {
+		if object.GetUID() == uid {
+			return object
+		}
+	}
+	return found
+}
+
+// Precedence is the schema's matchingPrecedence: lower matches first.
+func (s *Schema) Precedence() int { return int(s.Spec.MatchingPrecedence) }
+
+// LevelName is the level that the schema refers to, whether or not it exists.
+func (s *Schema) LevelName() string { return s.Spec.PriorityLevelConfiguration.Name }
+
+// Dangling reports whether the server skips the schema for want of its level.
+func (s *Schema) Dangling() bool { return s.Level == nil }
+
+// DistinguisherMethod is ByUser, ByNamespace or empty.
+func (s *Schema) DistinguisherMethod() flowcontrol.FlowDistinguisherMethodType {
+	if s.Spec.DistinguisherMethod == nil {
+		return ""
+	}
+	return s.Spec.DistinguisherMethod.Type
+}
+
+// LevelType is what a level does with a request for which it has no seat.
+type LevelType string
+
+// The three kinds of level.
+const (
+	TypeExempt LevelType = "Exempt"
+	TypeQueue  LevelType = "Queue"
+	TypeReject LevelType = "Reject"
+)
+
+// Type tells exempt, queuing and rejecting levels apart.
+func (l *Level) Type() LevelType {
+	switch {
+	case l.Spec.Limited == nil:
+		return TypeExempt
+	case l.Spec.Limited.LimitResponse.Queuing == nil:
+		return TypeReject
+	}
+	return TypeQueue
+}
+
+// Queuing is the shape of a level's queues.
+type Queuing struct {
+	Queues           int `json:"queues"`
+	HandSize         int `json:"handSize"`
+	QueueLengthLimit int `json:"queueLengthLimit"`
+}
+
+// Queuing is all zero unless the level queues.
+func (l *Level) Queuing() Queuing {
+	if l.Type() != TypeQueue {
+		return Queuing{}
+	}
+	q := l.Spec.Limited.LimitResponse.Queuing
+	return Queuing{int(q.Queues), int(q.HandSize), int(q.QueueLengthLimit)}
+}
+
+// FlowCapacity is how many requests one flow can have waiting before a 429.
+func (q Queuing) FlowCapacity() int { return q.HandSize * q.QueueLengthLimit }

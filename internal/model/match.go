@@ -1,0 +1,144 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	flowcontrol "k8s.io/api/flowcontrol/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+)
+
+// Classify finds the schema that takes a request, or nil if it bypasses APF.
+func (c *Config) Classify(id Identity, request *Request) *Schema {
+	if request.BypassesAPF(c.Version) {
+		return nil
+	}
+	for _, schema := range c.Schemas {
+		if !schema.Dangling() && schema.MatchingRule(id, request) >= 0 {
+			return schema
+		}
+	}
+	return c.Schema(CatchAll)
+}
+
+// MatchingRule is the index of the first rule that matches, or -1.
+func (s *Schema) MatchingRule(id Identity, request *Request) int {
+	for i := range s.Spec.Rules {
+		rule := &s.Spec.Rules[i]
+		if MatchingSubject(rule, id) != nil && coversRequest(rule, request) {
+			return i
+		}
+	}
+	return -1
+}
+
+// MatchingSubject is the rule's first subject that names the identity, or nil.
+func MatchingSubject(rule *flowcontrol.PolicyRulesWithSubjects, id Identity) *flowcontrol.Subject {
+	for i := range rule.Subjects {
+		if subject := &rule.Subjects[i]; subjectNames(subject, id) {
+			return subject
+		}
+	}
+	return nil
+}
+
+func subjectNames(subject *flowcontrol.Subject, id Identity) bool {
+	switch {
+	case subject.User != nil:
+		return subject.User.Name == Wildcard || subject.User.Name == id.User
+	case subject.Group != nil:
+		return subject.Group.Name == Wildcard || id.InGroup(subject.Group.Name)
+	case subject.ServiceAccount != nil:
+		account, isAccount := strings.CutPrefix(id.User, serviceaccount.ServiceAccountUsernamePrefix)
+		namespace, name, hasName := strings.Cut(account, ":")
+		want := subject.ServiceAccount
+		return isAccount && hasName && namespace == want.Namespace && (want.Name == Wildcard || want.Name == name)
+	}
+	return false
+}
+
+func coversRequest(rule *flowcontrol.PolicyRulesWithSubjects, request *Request) bool {
+	if request.IsResource {
+		for i := range rule.ResourceRules {
+			if ResourceMisses(&rule.ResourceRules[i], request) == 0 {
+				return true
+			}
+		}
+		return false
+	}
+	for i := range rule.NonResourceRules {
+		if NonResourceMisses(&rule.NonResourceRules[i], request) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Misses is the set of a rule's fields that keep a request out.
+type Misses uint8
+
+// The fields that can miss.
+const (
+	MissVerb Misses = 1 << iota
+	MissResource
+	MissAPIGroup
+	MissClusterScope
+	MissNamespace
+	MissURL
+)
+
+// ResourceMisses is empty if the rule covers the resource request.
+func ResourceMisses(rule *flowcontrol.ResourcePolicyRule, request *Request) (misses Misses) {
+	if !lists(rule.Verbs, request.Verb) {
+		misses |= MissVerb
+	}
+	if !IsWildcard(rule.Resources) && !slices.ContainsFunc(rule.Resources, request.isResourceNamed) {
+		misses |= MissResource
+	}
+	if !lists(rule.APIGroups, request.APIGroup) {
+		misses |= MissAPIGroup
+	}
+	if request.Namespace == "" && !rule.ClusterScope {
+		misses |= MissClusterScope
+	}
+	if request.Namespace != "" && !lists(rule.Namespaces, request.Namespace) {
+		misses |= MissNamespace
+	}
+	return misses
+}
+
+// isResourceNamed compares with FullResource without allocating.
+func (r *Request) isResourceNamed(name string) bool {
+	resource, subresource, nested := strings.Cut(name, "/")
+	return resource == r.Resource && subresource == r.Subresource && nested == (r.Subresource != "")
+}
+
+// NonResourceMisses is empty if the rule covers the non-resource request.
+func NonResourceMisses(rule *flowcontrol.NonResourcePolicyRule, request *Request) (misses Misses) {
+	if !lists(rule.Verbs, request.Verb) {
+		misses |= MissVerb
+	}
+	for _, pattern := range rule.NonResourceURLs {
+		below, ok := strings.CutPrefix(request.Path, URLStem(pattern))
+		if pattern == request.Path || ok && strings.HasPrefix(below, "/") {
+			return misses
+		}
+	}
+	return misses | MissURL
+}
+
+// URLStem is the path below which a nonResourceURLs entry matches everything:
+// "/foo" for each of "/foo", "/foo/" and "/foo/*". An entry also matches itself.
+func URLStem(pattern string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(pattern, Wildcard), "/")
+}
+
+// Wildcard matches any value, but only as the sole entry of a list.
+const Wildcard = "*"
+
+// IsWildcard reports whether a rule's list matches any value.
+func IsWildcard(list []string) bool { return len(list) == 1 && list[0] == Wildcard }
+
+func lists(list []string, value string) bool {
+	return IsWildcard(list) || slices.Contains(list, value)
+}

@@ -1,0 +1,137 @@
+package model
+
+import (
+	"math"
+	"slices"
+)
+
+// Metrics are the series of one /metrics scrape that concern APF.
+// Counters run from the server's start.
+type Metrics struct {
+	// StartTime, in Unix seconds, tells one server process from another. Zero is unknown.
+	StartTime float64 `json:"startTime,omitempty"`
+	// Version is the server's own version string.
+	Version string `json:"version,omitempty"`
+	// Limits and Schemas keep the series of deleted objects, as the server does.
+	Limits  map[string]Limits `json:"limits,omitempty"`
+	Schemas []SchemaMetrics   `json:"schemas,omitempty"`
+	// WaitBounds are the finite upper bounds of every Wait histogram, in seconds.
+	WaitBounds []float64 `json:"waitBounds,omitempty"`
+	// TooManyRequests counts every 429, from APF or not, by resource.
+	TooManyRequests map[string]float64 `json:"tooManyRequests,omitempty"`
+	// Etcd is the latency of requests to etcd, in seconds.
+	Etcd Total `json:"etcd,omitzero"`
+	// Inflight is all that a server without APF counts.
+	Inflight Maybe[Inflight] `json:"inflight,omitzero"`
+	// Missing are families whose absence means unknown. In any other, no series means zero.
+	Missing []Family `json:"missing,omitempty"`
+}
+
+// Family names a figure that a source of metrics can lack.
+type Family string
+
+// The figures that can be missing.
+const (
+	FamilyExecuting  Family = "executing"
+	FamilySeats      Family = "seats"
+	FamilyQueued     Family = "queued"
+	FamilyDispatched Family = "dispatched"
+	FamilyRejected   Family = "rejected"
+)
+
+// Has reports whether the metrics tell that figure. Nil metrics tell none.
+func (m *Metrics) Has(family Family) bool { return m != nil && !slices.Contains(m.Missing, family) }
+
+// Limits are a level's seats as the server's gauges give them.
+type Limits struct {
+	Nominal Maybe[int] `json:"nominal,omitzero"`
+	Lower   Maybe[int] `json:"lower,omitzero"`
+	Upper   Maybe[int] `json:"upper,omitzero"`
+	Current Maybe[int] `json:"current,omitzero"`
+}
+
+// Reason is why APF rejected a request.
+type Reason string
+
+// The server's reasons. Before 1.29 a client that gives up counts as cancelled, and later as time-out.
+const (
+	QueueFull        Reason = "queue-full"
+	ConcurrencyLimit Reason = "concurrency-limit"
+	TimeOut          Reason = "time-out"
+	Cancelled        Reason = "cancelled"
+)
+
+// SchemaMetrics are the series of one schema in one level.
+type SchemaMetrics struct {
+	Level      string             `json:"level"`
+	Schema     string             `json:"schema"`
+	Executing  int                `json:"executing,omitempty"`
+	Seats      int                `json:"seats,omitempty"`
+	Queued     int                `json:"queued,omitempty"`
+	Dispatched float64            `json:"dispatched,omitempty"`
+	Rejected   map[Reason]float64 `json:"rejected,omitempty"`
+	// Wait is the time in a queue of requests that were not refused on arrival.
+	Wait Buckets `json:"wait,omitempty"`
+	// Execution is the time that requests other than watches ran, in seconds.
+	Execution Total `json:"execution,omitzero"`
+	// Width is the seats that requests were estimated to need.
+	Width Total `json:"width,omitzero"`
+}
+
+// Inflight is the use of the two legacy max-inflight limits.
+type Inflight struct {
+	ReadOnly int `json:"readOnly"`
+	Mutating int `json:"mutating"`
+}
+
+// Total is the sum and count of a histogram.
+type Total struct {
+	Sum   float64 `json:"sum"`
+	Count float64 `json:"count"`
+}
+
+// Plus adds two totals.
+func (t Total) Plus(other Total) Total { return Total{t.Sum + other.Sum, t.Count + other.Count} }
+
+// Since is what was observed after an earlier reading.
+func (t Total) Since(earlier Total) Total {
+	return Total{max(t.Sum-earlier.Sum, 0), max(t.Count-earlier.Count, 0)}
+}
+
+// Mean is unknown if nothing was observed.
+func (t Total) Mean() Maybe[float64] {
+	if t.Count <= 0 {
+		return Maybe[float64]{}
+	}
+	return Some(t.Sum / t.Count)
+}
+
+// Buckets are cumulative counts: one for each bound, and then the count of all.
+type Buckets []float64
+
+// Add returns b with other added, each count times weight. It may reuse b.
+func (b Buckets) Add(other Buckets, weight float64) Buckets {
+	for i, count := range other {
+		if i == len(b) {
+			b = append(b, 0)
+		}
+		b[i] += count * weight
+	}
+	return b
+}
+
+// Quantile interpolates within a bucket, as Prometheus's histogram_quantile does.
+func (b Buckets) Quantile(q float64, bounds []float64) Maybe[float64] {
+	if len(bounds) == 0 || len(b) != len(bounds)+1 || b[len(bounds)] <= 0 {
+		return Maybe[float64]{}
+	}
+	rank := q * b[len(bounds)]
+	lowerBound, below := 0.0, 0.0
+	for i, bound := range bounds {
+		if b[i] >= rank {
+			return Some(lowerBound + (bound-lowerBound)*(rank-below)/math.Max(b[i]-below, math.SmallestNonzeroFloat64))
+		}
+		lowerBound, below = bound, b[i]
+	}
+	return Some(lowerBound)
+}

@@ -1,0 +1,176 @@
+package model
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Sample is what one apiserver reported at one moment. Parts are polled at
+// different rates, so most samples hold just one; the others are nil.
+type Sample struct {
+	Time time.Time `json:"time"`
+	// Server names the apiserver, and stays the same when it restarts.
+	Server  string    `json:"server"`
+	Config  *Settings `json:"config,omitempty"`
+	Dump    *Dump     `json:"dump,omitempty"`
+	Metrics *Metrics  `json:"metrics,omitempty"`
+	// Problems are the parts that were asked for and did not come.
+	Problems []Problem `json:"problems,omitempty"`
+	// Poll is how APF treated the request for this sample.
+	Poll *Poll `json:"poll,omitempty"`
+}
+
+// Settings are what a Config is made from.
+type Settings struct {
+	// Source names the context or the files that they came from.
+	Source      string      `json:"source"`
+	Version     Version     `json:"version"`
+	Concurrency Concurrency `json:"concurrency"`
+	Objects
+}
+
+// Dump is the content of the server's debug endpoints.
+type Dump struct {
+	// Connection changes whenever another process may have answered. Dumps do not say who wrote them.
+	Connection int          `json:"connection"`
+	Levels     []LevelState `json:"levels"`
+	// Requests is nil if they could not be read.
+	Requests *Requests `json:"requests,omitempty"`
+}
+
+// LevelState is one level in a Dump. Old servers give no figures for exempt.
+type LevelState struct {
+	Name string `json:"name"`
+	// Draining marks a deleted level that still has requests.
+	Draining   bool       `json:"draining,omitempty"`
+	Queued     Maybe[int] `json:"queued,omitzero"`
+	Executing  Maybe[int] `json:"executing,omitzero"`
+	Seats      Maybe[int] `json:"seats,omitzero"`
+	Dispatched Maybe[int] `json:"dispatched,omitzero"`
+	Rejected   Maybe[int] `json:"rejected,omitzero"`
+}
+
+// Requests are the requests inside APF at one moment.
+type Requests struct {
+	Rows []HeldRequest `json:"rows"`
+	// WaitingOnly marks servers that do not list executing requests.
+	WaitingOnly bool `json:"waitingOnly,omitempty"`
+	// Untrusted counts rows left out because unescaped text broke them.
+	Untrusted int `json:"untrusted,omitempty"`
+}
+
+// HeldRequest is a request that is waiting or executing.
+type HeldRequest struct {
+	Level  string `json:"level"`
+	Schema string `json:"schema"`
+	// Queue is -1 in a level without queues.
+	Queue         int    `json:"queue"`
+	Distinguisher string `json:"distinguisher,omitempty"`
+	Executing     bool   `json:"executing,omitempty"`
+	Seats         int    `json:"seats"`
+	// Age is the time spent so far in the present state, waiting or executing.
+	Age  time.Duration `json:"age"`
+	User string        `json:"user"`
+	Verb string        `json:"verb"`
+	// Path is set for a non-resource request, and the other fields for a resource.
+	Path        string `json:"path,omitempty"`
+	APIGroup    string `json:"apiGroup,omitempty"`
+	Resource    string `json:"resource,omitempty"`
+	Subresource string `json:"subresource,omitempty"`
+	Namespace   string `json:"namespace,omitempty"`
+	Name        string `json:"name,omitempty"`
+}
+
+// Request is what the held request asked for.
+func (h *HeldRequest) Request() Request {
+	return Request{
+		IsResource: h.Resource != "", Verb: h.Verb, Path: h.Path, APIGroup: h.APIGroup,
+		Resource: h.Resource, Subresource: h.Subresource, Namespace: h.Namespace, Name: h.Name,
+	}
+}
+
+// Poll is the fate of one of the plugin's own requests.
+type Poll struct {
+	LevelUID types.UID `json:"levelUID,omitempty"`
+	// Classified is false if the response had no APF headers.
+	Classified bool          `json:"classified"`
+	Took       time.Duration `json:"took"`
+}
+
+// Part is one of the things that a source fetches.
+type Part string
+
+// The parts of a Sample.
+const (
+	PartConfig   Part = "configuration"
+	PartLevels   Part = "queue depths"
+	PartRequests Part = "users"
+	PartMetrics  Part = "metrics"
+)
+
+// Cause is why a part is missing.
+type Cause string
+
+// The causes of a Problem.
+const (
+	Unreachable  Cause = "unreachable"
+	Unauthorized Cause = "unauthorized"
+	Forbidden    Cause = "forbidden"
+	NotServed    Cause = "not-served"
+	Throttled    Cause = "throttled"
+	Unreadable   Cause = "unreadable"
+)
+
+// Lasting reports whether asking again soon is unlikely to help.
+func (c Cause) Lasting() bool { return c == Forbidden || c == NotServed }
+
+// Problem says why a part is missing, and what to do about it.
+type Problem struct {
+	Part    Part   `json:"part"`
+	Cause   Cause  `json:"cause"`
+	Message string `json:"message"`
+}
+
+// Source yields samples: a live cluster, or a recording of one.
+type Source interface {
+	// Run calls emit, from one goroutine at a time, until the context ends or the samples do.
+	Run(ctx context.Context, emit func(Sample)) error
+}
+
+// ObserverCure is the next step for someone whose own reads are throttled.
+const ObserverCure = "Use an identity in system:masters, or have a FlowSchema send your reads to the exempt level"
+
+// APFDisabled reports whether what came back shows a server that runs without APF.
+// Missing headers alone do not, since a proxy may strip them.
+func APFDisabled(metrics *Metrics, dumpCause Cause, classified bool) bool {
+	if metrics != nil {
+		return len(metrics.Limits) == 0 && len(metrics.Schemas) == 0 && !classified
+	}
+	return dumpCause == NotServed && !classified
+}
+
+// Verdict is the server's own classification of a request, from its response headers.
+type Verdict struct {
+	// Unsafe, if set, is why the server was not asked.
+	Unsafe string
+	// Classified is false if the response had no APF headers.
+	Classified          bool
+	SchemaUID, LevelUID types.UID
+}
+
+// Fingerprint changes when the version or any object's spec does.
+func (s *Settings) Fingerprint() string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, s.Version)
+	for i := range s.Schemas {
+		fmt.Fprintln(hash, s.Schemas[i].Name, s.Schemas[i].UID, s.Schemas[i].Generation)
+	}
+	for i := range s.Levels {
+		fmt.Fprintln(hash, s.Levels[i].Name, s.Levels[i].UID, s.Levels[i].Generation)
+	}
+	return string(hash.Sum(nil))
+}

@@ -1,0 +1,117 @@
+// Package model holds what kube-apiserver does with an APF configuration:
+// classification, seats, hands and defaults. It imports nothing else of ours.
+package model
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/version"
+)
+
+// Version is a release of Kubernetes 1.
+type Version struct{ Minor, Patch int }
+
+// AnyPatch stands for the last patch of a release, where none was named.
+const AnyPatch = 999
+
+var (
+	// Oldest is the first release with APF on by default.
+	Oldest = Version{20, AnyPatch}
+	// Newest is the release whose k8s.io/apiserver is linked in.
+	Newest = Version{37, AnyPatch}
+)
+
+// ParseVersion reads "1.29", "v1.29.4" or a provider's "v1.29.4-eks-036c24b".
+func ParseVersion(text string) (Version, error) {
+	parsed, err := version.ParseGeneric(text)
+	if err != nil || parsed.Major() != 1 {
+		return Version{}, fmt.Errorf("%q is not a Kubernetes version; write it like 1.34", text)
+	}
+	v := Version{int(parsed.Minor()), AnyPatch}
+	if len(parsed.Components()) > 2 {
+		v.Patch = int(parsed.Patch())
+	}
+	if v.Minor < Oldest.Minor {
+		return Version{}, fmt.Errorf("version %s is too old; use %s or later", v, Oldest)
+	}
+	return v, nil
+}
+
+func (v Version) String() string {
+	if v.Patch == AnyPatch {
+		return fmt.Sprintf("1.%d", v.Minor)
+	}
+	return fmt.Sprintf("1.%d.%d", v.Minor, v.Patch)
+}
+
+// Release is the version without its patch.
+func (v Version) Release() Version { return Version{v.Minor, AnyPatch} }
+
+// MarshalText implements encoding.TextMarshaler.
+func (v Version) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (v *Version) UnmarshalText(text []byte) (err error) {
+	*v, err = ParseVersion(string(text))
+	return err
+}
+
+// Behaviour is something that only some releases do: those from one minor
+// version up to, but not including, another. Zero leaves that end open.
+type Behaviour struct{ from, before int }
+
+// Everything that depends on the release is in this table.
+var (
+	ProbesSchema           = Behaviour{from: 21}
+	NodeHighLevel          = Behaviour{from: 22}
+	AutoUpdate             = Behaviour{from: 22}
+	WatchesUseAPF          = Behaviour{from: 22}
+	WideRequests           = Behaviour{from: 23}
+	ElectionByConfigMap    = Behaviour{before: 24}
+	EndpointController     = Behaviour{from: 24, before: 34}
+	WorkloadLeaderElection = Behaviour{before: 34}
+	Borrowing              = Behaviour{from: 26}
+	ExemptHasSeats         = Behaviour{from: 28}
+	DumpListsExecuting     = Behaviour{from: 28}
+	ConstrainedNodeGroups  = Behaviour{from: 36}
+
+	servedAPIVersions = map[string]Behaviour{
+		"v1":      {from: 29},
+		"v1beta3": {from: 26, before: 32},
+		"v1beta2": {from: 23, before: 29},
+		"v1beta1": {before: 26},
+	}
+)
+
+// Has reports whether this release behaves so.
+func (v Version) Has(b Behaviour) bool {
+	return v.Minor >= b.from && (b.before == 0 || v.Minor < b.before)
+}
+
+// APIGroup is the group of FlowSchema and PriorityLevelConfiguration.
+const APIGroup = "flowcontrol.apiserver.k8s.io"
+
+// APIVersions are the versions of APIGroup that any supported release serves, newest first.
+var APIVersions = []string{"v1", "v1beta3", "v1beta2", "v1beta1"}
+
+// Serves reports whether this release serves that version of APIGroup.
+func (v Version) Serves(apiVersion string) bool {
+	served, known := servedAPIVersions[apiVersion]
+	return known && v.Has(served)
+}
+
+// PreferredAPIVersion is the newest version of APIGroup that this release serves.
+func (v Version) PreferredAPIVersion() string {
+	return APIVersions[slices.IndexFunc(APIVersions, v.Serves)]
+}
+
+// NewestServing is the last release that prefers apiVersion: the best guess
+// at a server that hides its version.
+func NewestServing(apiVersion string) Version {
+	v := Newest
+	for v.Minor > Oldest.Minor && v.PreferredAPIVersion() != apiVersion {
+		v.Minor--
+	}
+	return v
+}

@@ -1,0 +1,121 @@
+package requestset
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// Describe puts the set into words, a phrase for each piece.
+func (s Set) Describe() []string {
+	if s.undecided {
+		return []string{"requests that are too intricate to work out"}
+	}
+	var phrases []string
+	for i := range s.boxes {
+		if phrase := s.boxes[i].describe(); !slices.Contains(phrases, phrase) {
+			phrases = append(phrases, phrase)
+		}
+	}
+	if slices.Contains(phrases, anyResourceRequest) && slices.Contains(phrases, anyNonResourceRequest) {
+		return []string{AnyRequest}
+	}
+	return phrases
+}
+
+// AnyRequest is the description of the set of all requests.
+const AnyRequest = "any request"
+
+const (
+	anyResourceRequest    = "any verb on any resource"
+	anyNonResourceRequest = "any verb on any non-resource URL"
+)
+
+func (b *box) describe() string {
+	if !b.isResource() {
+		return b.verbs.describeVerbs(model.NonResourceVerbs) + " " + b.paths.describe()
+	}
+	return b.verbs.describeVerbs(model.ResourceVerbs) + " " + b.describeTypes() + b.namespaces.describeScope()
+}
+
+func (v values) describeVerbs(universe []string) string {
+	var in, out []string
+	for _, verb := range universe {
+		if v.has(verb) {
+			in = append(in, verb)
+		} else {
+			out = append(out, verb)
+		}
+	}
+	switch {
+	case len(out) == 0:
+		return "any verb on"
+	case len(out) <= 2:
+		return "any verb but " + strings.Join(out, ", ") + " on"
+	}
+	return strings.Join(in, ", ")
+}
+
+func (b *box) describeTypes() string {
+	types := strings.Join(b.resources.listed, ", ")
+	switch {
+	case b.resources.isAll():
+		types = "any resource"
+	case b.resources.allBut:
+		types = "any resource but " + types
+	}
+	groups := slices.Clone(b.groups.listed)
+	if len(groups) > 0 && groups[0] == "" {
+		groups[0] = "core"
+	}
+	switch {
+	case b.groups.isAll():
+		return types
+	case b.groups.allBut:
+		return types + " (not " + strings.Join(groups, ", ") + ")"
+	}
+	return types + " (" + strings.Join(groups, ", ") + ")"
+}
+
+func (v values) describeScope() string {
+	names := strings.Join(slices.DeleteFunc(slices.Clone(v.listed), func(name string) bool { return name == "" }), ", ")
+	var scope string
+	switch {
+	case v.isAll():
+		return ""
+	case !v.allBut && names == "":
+		return " cluster-wide"
+	case !v.allBut:
+		scope = " in " + names
+	case names == "":
+		scope = " in any one namespace"
+	default:
+		scope = " in any one namespace but " + names
+	}
+	if v.has("") {
+		scope += " or cluster-wide"
+	}
+	return scope
+}
+
+func (p paths) describe() string {
+	list := func(member bool) string {
+		var names []string
+		for _, r := range p.regions(member) {
+			// A rule's "/foo" covers "/foo/*" too, so the pair is written as the rule has it.
+			if same, ok := p[region{path: strings.TrimSuffix(r.path, "/")}]; !r.subtree || !ok || same != member {
+				names = append(names, r.String())
+			}
+		}
+		return strings.Join(names, ", ")
+	}
+	text := list(true)
+	if text == "/*" {
+		text = "any non-resource URL"
+	}
+	if excepted := list(false); excepted != "" {
+		text += " but " + excepted
+	}
+	return text
+}

@@ -1,0 +1,129 @@
+// Package requestset is an exact algebra of sets of requests.
+//
+// Its universe is the requests that APF can see: those with one of the API's
+// verbs, that a URL can express, and that do not bypass it.
+package requestset
+
+import (
+	"slices"
+
+	flowcontrol "k8s.io/api/flowcontrol/v1"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// MaxPieces bounds the work on one set. Subtraction can multiply its pieces,
+// and a set that needs more than this becomes undecided.
+const MaxPieces = 2000
+
+// Set is an immutable set of requests. The zero value is empty.
+type Set struct {
+	// boxes each hold a real request, and may overlap.
+	boxes     []box
+	undecided bool
+}
+
+// OfRule is the requests that a rule covers on that release, whoever makes them.
+func OfRule(rule *flowcontrol.PolicyRulesWithSubjects, version model.Version) Set {
+	var s Set
+	for i := range rule.ResourceRules {
+		b := resourceBox(&rule.ResourceRules[i], version)
+		s.boxes = b.appendIfInhabited(s.boxes)
+	}
+	for i := range rule.NonResourceRules {
+		b := nonResourceBox(&rule.NonResourceRules[i])
+		s.boxes = b.appendIfInhabited(s.boxes)
+	}
+	return s
+}
+
+// Everything is a rule, without subjects, that covers every request.
+func Everything() *flowcontrol.PolicyRulesWithSubjects {
+	all := []string{model.Wildcard}
+	return &flowcontrol.PolicyRulesWithSubjects{
+		ResourceRules:    []flowcontrol.ResourcePolicyRule{{Verbs: all, APIGroups: all, Resources: all, Namespaces: all, ClusterScope: true}},
+		NonResourceRules: []flowcontrol.NonResourcePolicyRule{{Verbs: all, NonResourceURLs: all}},
+	}
+}
+
+// IsEmpty reports whether the set certainly holds no request.
+func (s Set) IsEmpty() bool { return len(s.boxes) == 0 && !s.undecided }
+
+// Undecided reports whether the set grew past MaxPieces, so that its members are unknown.
+func (s Set) Undecided() bool { return s.undecided }
+
+// Union is the requests in either set.
+func (s Set) Union(t Set) Set {
+	switch {
+	case s.undecided || t.undecided:
+		return Set{undecided: true}
+	case s.IsEmpty():
+		return t
+	}
+	return Set{boxes: slices.Concat(s.boxes, t.boxes)}
+}
+
+// Intersect is the requests in both sets.
+func (s Set) Intersect(t Set) Set {
+	if s.undecided || t.undecided {
+		return Set{undecided: !s.IsEmpty() && !t.IsEmpty()}
+	}
+	var both Set
+	for i := range s.boxes {
+		for j := range t.boxes {
+			if b, ok := s.boxes[i].intersect(&t.boxes[j]); ok {
+				both.boxes = append(both.boxes, b)
+			}
+		}
+		if len(both.boxes) > MaxPieces {
+			return Set{undecided: true}
+		}
+	}
+	return both
+}
+
+// Overlaps reports whether the sets may have a request in common.
+func (s Set) Overlaps(t Set) bool {
+	if s.undecided || t.undecided {
+		return !s.IsEmpty() && !t.IsEmpty()
+	}
+	for i := range s.boxes {
+		for j := range t.boxes {
+			if _, ok := s.boxes[i].intersect(&t.boxes[j]); ok {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Subtract is the requests in s that are not in t.
+func (s Set) Subtract(t Set) Set {
+	if s.undecided || t.undecided {
+		return Set{undecided: !s.IsEmpty()}
+	}
+	boxes := s.boxes
+	for j := range t.boxes {
+		var rest []box
+		for i := range boxes {
+			rest = boxes[i].appendWithout(rest, &t.boxes[j])
+		}
+		if boxes = rest; len(boxes) > MaxPieces {
+			return Set{undecided: true}
+		}
+	}
+	return Set{boxes: boxes}
+}
+
+// Contains reports whether a request of the universe is in a decided set.
+func (s Set) Contains(request *model.Request) bool {
+	return slices.ContainsFunc(s.boxes, func(b box) bool {
+		if b.isResource() != request.IsResource || !b.verbs.has(request.Verb) {
+			return false
+		}
+		if !request.IsResource {
+			return b.paths.holds(region{path: request.Path})
+		}
+		return b.groups.has(request.APIGroup) && b.resources.has(request.FullResource()) && b.namespaces.has(request.Namespace)
+	})
+}
