@@ -1,7 +1,6 @@
 package model
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"time"
@@ -22,6 +21,8 @@ type Sample struct {
 	Problems []Problem `json:"problems,omitempty"`
 	// Poll is how APF treated the request for this sample.
 	Poll *Poll `json:"poll,omitempty"`
+	// Rewound means that a playback has gone back: all earlier samples are to be forgotten.
+	Rewound bool `json:"-"`
 }
 
 // Settings are what a Config is made from.
@@ -31,6 +32,19 @@ type Settings struct {
 	Version     Version     `json:"version"`
 	Concurrency Concurrency `json:"concurrency"`
 	Objects
+}
+
+// Fingerprint changes when the version or any object's spec does.
+func (s *Settings) Fingerprint() string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, s.Version)
+	for i := range s.Schemas {
+		fmt.Fprintln(hash, s.Schemas[i].Name, s.Schemas[i].UID, s.Schemas[i].Generation)
+	}
+	for i := range s.Levels {
+		fmt.Fprintln(hash, s.Levels[i].Name, s.Levels[i].UID, s.Levels[i].Generation)
+	}
+	return string(hash.Sum(nil))
 }
 
 // Dump is the content of the server's debug endpoints.
@@ -135,12 +149,6 @@ type Problem struct {
 	Message string `json:"message"`
 }
 
-// Source yields samples: a live cluster, or a recording of one.
-type Source interface {
-	// Run calls emit, from one goroutine at a time, until the context ends or the samples do.
-	Run(ctx context.Context, emit func(Sample)) error
-}
-
 // ObserverCure is the next step for someone whose own reads are throttled.
 const ObserverCure = "Use an identity in system:masters, or have a FlowSchema send your reads to the exempt level"
 
@@ -151,26 +159,4 @@ func APFDisabled(metrics *Metrics, dumpCause Cause, classified bool) bool {
 		return len(metrics.Limits) == 0 && len(metrics.Schemas) == 0 && !classified
 	}
 	return dumpCause == NotServed && !classified
-}
-
-// Verdict is the server's own classification of a request, from its response headers.
-type Verdict struct {
-	// Unsafe, if set, is why the server was not asked.
-	Unsafe string
-	// Classified is false if the response had no APF headers.
-	Classified          bool
-	SchemaUID, LevelUID types.UID
-}
-
-// Fingerprint changes when the version or any object's spec does.
-func (s *Settings) Fingerprint() string {
-	hash := sha256.New()
-	fmt.Fprintln(hash, s.Version)
-	for i := range s.Schemas {
-		fmt.Fprintln(hash, s.Schemas[i].Name, s.Schemas[i].UID, s.Schemas[i].Generation)
-	}
-	for i := range s.Levels {
-		fmt.Fprintln(hash, s.Levels[i].Name, s.Levels[i].UID, s.Levels[i].Generation)
-	}
-	return string(hash.Sum(nil))
 }
