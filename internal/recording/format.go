@@ -1,0 +1,78 @@
+// Package recording saves samples to a file and plays them back.
+// docs/recordings.md describes the format.
+package recording
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+const (
+	formatName = "kubectl-apf-recording"
+	// formatVersion rises only when an older release would misread a file. New fields do not need that.
+	formatVersion = 1
+
+	maxHeaderBytes = 4 << 10
+	maxRecordBytes = 32 << 20
+	// maxRecordItems bounds memory, since a list item of two bytes can decode to hundreds.
+	maxRecordItems = 200_000
+)
+
+// header is the first line of a recording.
+type header struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+}
+
+var (
+	errTooLarge     = fmt.Errorf("it is larger than the limit of %d MiB", maxRecordBytes>>20)
+	errTooManyItems = fmt.Errorf("its lists have more than the limit of %d items", maxRecordItems)
+)
+
+func checkHeader(name string, line []byte) error {
+	var h header
+	if len(line) > maxHeaderBytes || json.Unmarshal(line, &h) != nil || h.Format != formatName || h.Version < 1 {
+		return errForeign(name)
+	}
+	if h.Version > formatVersion {
+		return fmt.Errorf("%s is a recording of format version %d, and this release reads up to version %d\n"+
+			"Upgrade the plugin to play it", name, h.Version, formatVersion)
+	}
+	return nil
+}
+
+func errForeign(name string) error {
+	return fmt.Errorf("%s is not a recording: its first line is not a recording's header\n"+
+		"Make one with: kubectl apf top --record FILE. If you edited one, keep each JSON value on one line (jq -c)", name)
+}
+
+// checkSize judges a line without decoding it.
+func checkSize(line []byte) error {
+	if len(line) > maxRecordBytes {
+		return errTooLarge
+	}
+	if len(line) > 2*maxRecordItems && countItems(line) > maxRecordItems {
+		return errTooManyItems
+	}
+	return nil
+}
+
+// countItems counts the items of all the lists in a JSON text: the values that no key precedes.
+func countItems(text []byte) (items int) {
+	quoted := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+			if c == '\\' {
+				i++
+			}
+		case c == ',' || c == '[' || c == '{' && i+1 < len(text) && text[i+1] == '"':
+			items++
+		case c == ':':
+			items--
+		}
+	}
+	return items
+}

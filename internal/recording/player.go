@@ -1,0 +1,132 @@
+package recording
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+const slowest, fastest = 1.0 / 64, 4096
+
+// player keeps a clock that the viewer sets, and emits each sample once that clock has reached it.
+type player struct {
+	recording *Recording
+	changed   chan struct{}
+
+	mu sync.Mutex
+	// position was true at the real time since, which is zero until Run.
+	position model.Position
+	since    time.Time
+}
+
+// Player plays the samples at the pace at which they were recorded.
+func (r *Recording) Player() model.Playback {
+	return &player{
+		recording: r, changed: make(chan struct{}, 1),
+		position: model.Position{Start: r.Start, At: r.Start, End: r.End, Speed: 1},
+	}
+}
+
+// Run plays until the context ends. Rates and history depend on all that went
+// before, so going back means playing again from the start, at full speed.
+func (p *player) Run(ctx context.Context, emit func(model.Sample)) error {
+	p.mu.Lock()
+	p.since = time.Now()
+	p.mu.Unlock()
+	for {
+		var shown time.Time
+		playing := true
+		_, err := p.recording.each(func(sample model.Sample) bool {
+			if playing = p.await(ctx, shown, sample.Time); !playing {
+				return false
+			}
+			emit(sample)
+			if sample.Time.After(shown) {
+				shown = sample.Time
+			}
+			return true
+		})
+		if err != nil {
+			return err
+		}
+		if playing {
+			// The clock never passes the end, so this waits for a seek.
+			p.await(ctx, shown, p.recording.End.Add(time.Hour))
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		emit(model.Sample{Time: p.recording.Start, Rewound: true})
+	}
+}
+
+// await reports true when the clock reaches due, and false if it goes back before shown or the context ends.
+func (p *player) await(ctx context.Context, shown, due time.Time) bool {
+	for ctx.Err() == nil {
+		now := p.Position()
+		if now.At.Before(shown) {
+			return false
+		}
+		if !now.At.Before(due) {
+			return true
+		}
+		var alarm <-chan time.Time
+		if !now.Paused {
+			alarm = time.After(time.Duration(float64(min(due.Sub(now.At), time.Hour))/now.Speed) + time.Microsecond)
+		}
+		select {
+		case <-ctx.Done():
+		case <-p.changed:
+		case <-alarm:
+		}
+	}
+	return false
+}
+
+func (p *player) Seek(to time.Time) { p.change(func(position *model.Position) { position.At = to }) }
+
+func (p *player) SetPaused(paused bool) {
+	p.change(func(position *model.Position) { position.Paused = paused })
+}
+
+func (p *player) SetSpeed(speed float64) {
+	p.change(func(position *model.Position) { position.Speed = min(max(speed, slowest), fastest) })
+}
+
+func (p *player) Position() model.Position {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.advance()
+}
+
+func (p *player) change(edit func(*model.Position)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.advance()
+	edit(&p.position)
+	select {
+	case p.changed <- struct{}{}:
+	default:
+	}
+}
+
+// advance brings the position up to date, and keeps it inside the recording.
+func (p *player) advance() model.Position {
+	position := &p.position
+	if position.At.Before(position.Start) {
+		position.At = position.Start
+	}
+	if !p.since.IsZero() {
+		now := time.Now()
+		if !position.Paused {
+			position.At = position.At.Add(time.Duration(float64(now.Sub(p.since)) * position.Speed))
+		}
+		p.since = now
+	}
+	if position.At.After(position.End) {
+		position.At = position.End
+	}
+	return *position
+}

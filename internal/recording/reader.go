@@ -1,0 +1,110 @@
+package recording
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// errCutOff is the end of a file that was not closed. All before it is good.
+var errCutOff = errors.New("the recording is cut off")
+
+// reader makes one pass over a recording, holding one line at a time.
+type reader struct {
+	name       string
+	lines      *bufio.Scanner
+	lineNumber int
+	// unfinished marks a line that the file ends in the middle of.
+	unfinished bool
+}
+
+// newReader reads the header.
+func newReader(name string, file io.Reader) (*reader, error) {
+	buffered := bufio.NewReader(file)
+	text := io.Reader(buffered)
+	// People unpack a recording to look at it, and browsers do it unasked.
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		stream, err := gzip.NewReader(buffered)
+		if err != nil {
+			return nil, errNoSamples(name)
+		}
+		text = stream
+	}
+	r := &reader{name: name, lines: bufio.NewScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))}
+	r.lines.Buffer(nil, maxRecordBytes+len("\r\n"))
+	r.lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		r.unfinished = atEOF && bytes.IndexByte(data, '\n') < 0
+		return bufio.ScanLines(data, atEOF)
+	})
+
+	line, err := r.nextLine()
+	switch {
+	case errors.Is(err, errTooLarge):
+		return nil, errForeign(name)
+	case errors.Is(err, io.EOF), errors.Is(err, errCutOff), r.unfinished && r.lines.Err() != nil:
+		return nil, errNoSamples(name)
+	case err != nil:
+		return nil, err
+	}
+	return r, checkHeader(name, line)
+}
+
+func errNoSamples(name string) error {
+	return fmt.Errorf("%s is empty, or ends before its first sample\nCopy it again, or make a new one with: kubectl apf top --record FILE", name)
+}
+
+// next returns io.EOF or errCutOff after the last sample.
+func (r *reader) next() (model.Sample, error) {
+	line, err := r.nextLine()
+	if err != nil {
+		return model.Sample{}, err
+	}
+	if err := checkSize(line); err != nil {
+		return model.Sample{}, r.errLine(err)
+	}
+	var sample model.Sample
+	if err = json.Unmarshal(line, &sample); err == nil {
+		err = validate(&sample)
+	} else if r.unfinished && !json.Valid(line) {
+		return model.Sample{}, errCutOff
+	}
+	if err != nil {
+		return model.Sample{}, r.errLine(err)
+	}
+	return sample, nil
+}
+
+func (r *reader) nextLine() ([]byte, error) {
+	for r.lineNumber++; r.lines.Scan(); r.lineNumber++ {
+		if line := bytes.TrimSpace(r.lines.Bytes()); len(line) > 0 {
+			return line, nil
+		}
+	}
+	err := r.lines.Err()
+	_, unreadable := errors.AsType[*fs.PathError](err)
+	switch {
+	case err == nil:
+		return nil, io.EOF
+	case unreadable:
+		return nil, fmt.Errorf("cannot read the recording: %w\nCheck the disk, or play a copy", err)
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, r.errLine(errTooLarge)
+	case errors.Is(err, gzip.ErrChecksum):
+		return nil, fmt.Errorf("%s is damaged: its checksum is wrong\nCopy it again. To play it regardless, unpack it with zcat and play the result", r.name)
+	}
+	return nil, errCutOff
+}
+
+func (r *reader) errLine(cause error) error {
+	return fmt.Errorf("cannot play line %d of %s: %w\nTo play the rest, leave that line out: zcat -f < FILE | sed %dd > NEW", r.lineNumber, r.name, cause, r.lineNumber)
+}

@@ -1,0 +1,51 @@
+package recording
+
+import (
+	"cmp"
+	"slices"
+
+	flowcontrol "k8s.io/api/flowcontrol/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// problemWording stands in for a problem's own message, which can quote a
+// proxy or a credential plugin, and so a credential.
+var problemWording = map[model.Cause]string{
+	model.Unreachable:  "the server could not be reached, or answered with an error",
+	model.Unauthorized: "the recorder's credentials were missing or refused (401)",
+	model.Forbidden:    "the recorder was forbidden to read this (403)",
+	model.NotServed:    "the server did not serve this (404)",
+	model.Throttled:    "the server was throttling the recorder's own requests (429)",
+	model.Unreadable:   "the server's answer could not be read",
+}
+
+// redact returns a copy of the sample without the free text in which a credential could hide.
+func redact(sample model.Sample) model.Sample {
+	sample.Problems = slices.Clone(sample.Problems)
+	for i := range sample.Problems {
+		problem := &sample.Problems[i]
+		problem.Message = cmp.Or(problemWording[problem.Cause], string(problem.Cause))
+	}
+	if sample.Config != nil {
+		settings := *sample.Config
+		settings.Schemas, settings.Levels = slices.Clone(settings.Schemas), slices.Clone(settings.Levels)
+		for i := range settings.Schemas {
+			redactMetadata(&settings.Schemas[i].ObjectMeta)
+		}
+		for i := range settings.Levels {
+			redactMetadata(&settings.Levels[i].ObjectMeta)
+		}
+		sample.Config = &settings
+	}
+	return sample
+}
+
+func redactMetadata(meta *metav1.ObjectMeta) {
+	kept := metav1.ObjectMeta{Name: meta.Name, UID: meta.UID, Generation: meta.Generation, CreationTimestamp: meta.CreationTimestamp}
+	if value, ok := meta.Annotations[flowcontrol.AutoUpdateAnnotationKey]; ok {
+		kept.Annotations = map[string]string{flowcontrol.AutoUpdateAnnotationKey: value}
+	}
+	*meta = kept
+}

@@ -1,0 +1,108 @@
+package recording
+
+import (
+	"cmp"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// Writer appends samples to a recording. Use it from one goroutine at a time.
+type Writer struct {
+	name   string
+	file   io.Closer
+	stream *gzip.Writer
+}
+
+// Create starts a recording that only its owner can read. It never overwrites a file.
+func Create(path string) (*Writer, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%s already exists, and a recording never overwrites a file\nChoose another name, or remove it first", path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot create the recording: %w\nName a file in a folder that you can write to", err)
+	}
+	w, err := newWriter(path, file)
+	if err != nil {
+		// The file holds nothing, and would stand in the way of the next attempt.
+		file.Close()
+		return nil, errors.Join(err, os.Remove(path))
+	}
+	return w, nil
+}
+
+func newWriter(name string, file io.WriteCloser) (*Writer, error) {
+	w := &Writer{name: name, file: file, stream: gzip.NewWriter(file)}
+	line, err := json.Marshal(header{formatName, formatVersion})
+	if err != nil {
+		return nil, err
+	}
+	return w, w.writeLine(line)
+}
+
+// Write saves a sample, which plays from then on even if the process is killed.
+// After an error the file keeps what was written before, and takes no more.
+func (w *Writer) Write(sample model.Sample) error {
+	sample = redact(sample)
+	line, err := encode(sample)
+	if err != nil {
+		// One sample that the reader would refuse must not cost the whole recording.
+		line, err = encode(withoutBulk(sample, err))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot record a sample in %s: %w\nThe samples before it still play", w.name, err)
+	}
+	return w.writeLine(line)
+}
+
+func encode(sample model.Sample) ([]byte, error) {
+	line, err := json.Marshal(sample)
+	return line, cmp.Or(err, checkSize(line), validate(&sample))
+}
+
+// withoutBulk puts a problem in the place of the part of a sample that cannot be recorded.
+func withoutBulk(sample model.Sample, cause error) model.Sample {
+	leftOut := func(part model.Part) {
+		sample.Problems = append(sample.Problems, model.Problem{
+			Part: part, Cause: model.Unreadable, Message: "this was left out of the recording: " + cause.Error(),
+		})
+	}
+	if sample.Config != nil && validateSettings(sample.Config) != nil {
+		sample.Config = nil
+		leftOut(model.PartConfig)
+	}
+	if sample.Metrics != nil {
+		sample.Metrics = nil
+		leftOut(model.PartMetrics)
+	}
+	if dump := sample.Dump; dump != nil && validateLevelStates(dump.Levels) != nil {
+		sample.Dump = nil
+		leftOut(model.PartLevels)
+	} else if dump != nil && dump.Requests != nil {
+		sample.Dump = &model.Dump{Connection: dump.Connection, Levels: dump.Levels}
+		leftOut(model.PartRequests)
+	}
+	return sample
+}
+
+func (w *Writer) writeLine(line []byte) error {
+	_, err := w.stream.Write(append(line, '\n'))
+	return w.explain(cmp.Or(err, w.stream.Flush()))
+}
+
+// Close marks the recording as complete.
+func (w *Writer) Close() error { return w.explain(cmp.Or(w.stream.Close(), w.file.Close())) }
+
+func (w *Writer) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot save the recording: %w\nWhat %s holds so far still plays. Check the disk's free space, and record to a new file", err, w.name)
+}
