@@ -57,9 +57,12 @@ func checkSize(line []byte) error {
 	return nil
 }
 
-// countItems counts the items of all the lists in a JSON text: the values that no key precedes.
+// countItems counts the items of all the lists in a JSON text, and one for each empty list.
 func countItems(text []byte) (items int) {
-	quoted := false
+	var (
+		open   []byte
+		quoted bool
+	)
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '"':
@@ -68,10 +71,16 @@ func countItems(text []byte) (items int) {
 			if c == '\\' {
 				i++
 			}
-		case c == ',' || c == '[' || c == '{' && i+1 < len(text) && text[i+1] == '"':
+		case c == '[':
+			open = append(open, c)
 			items++
-		case c == ':':
-			items--
+		case c == '{':
+			open = append(open, c)
+		case len(open) == 0:
+		case c == ']' || c == '}':
+			open = open[:len(open)-1]
+		case c == ',' && open[len(open)-1] == '[':
+			items++
 		}
 	}
 	return items

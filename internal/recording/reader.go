@@ -22,10 +22,11 @@ var errCutOff = errors.New("the recording is cut off")
 // reader makes one pass over a recording, holding one line at a time.
 type reader struct {
 	name       string
-	lines      *bufio.Scanner
+	text       *bufio.Reader
+	line       []byte
 	lineNumber int
-	// unfinished marks a line that the file ends in the middle of.
-	unfinished bool
+	// end is why there is no more text. A line that comes with it had no line ending.
+	end error
 }
 
 // newReader reads the header.
@@ -40,18 +41,12 @@ func newReader(name string, file io.Reader) (*reader, error) {
 		}
 		text = stream
 	}
-	r := &reader{name: name, lines: bufio.NewScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))}
-	r.lines.Buffer(nil, maxRecordBytes+len("\r\n"))
-	r.lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		r.unfinished = atEOF && bytes.IndexByte(data, '\n') < 0
-		return bufio.ScanLines(data, atEOF)
-	})
-
+	r := &reader{name: name, text: bufio.NewReader(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))}
 	line, err := r.nextLine()
 	switch {
 	case errors.Is(err, errTooLarge):
 		return nil, errForeign(name)
-	case errors.Is(err, io.EOF), errors.Is(err, errCutOff), r.unfinished && r.lines.Err() != nil:
+	case errors.Is(err, io.EOF), errors.Is(err, errCutOff), errors.Is(r.end, io.ErrUnexpectedEOF):
 		return nil, errNoSamples(name)
 	case err != nil:
 		return nil, err
@@ -75,7 +70,7 @@ func (r *reader) next() (model.Sample, error) {
 	var sample model.Sample
 	if err = json.Unmarshal(line, &sample); err == nil {
 		err = validate(&sample)
-	} else if r.unfinished && !json.Valid(line) {
+	} else if r.end != nil && !json.Valid(line) {
 		return model.Sample{}, errCutOff
 	}
 	if err != nil {
@@ -84,27 +79,35 @@ func (r *reader) next() (model.Sample, error) {
 	return sample, nil
 }
 
+// nextLine skips blank lines. Its result is good until the next call.
 func (r *reader) nextLine() ([]byte, error) {
-	for r.lineNumber++; r.lines.Scan(); r.lineNumber++ {
-		if line := bytes.TrimSpace(r.lines.Bytes()); len(line) > 0 {
+	for r.end == nil {
+		r.lineNumber++
+		r.line, r.end = r.line[:0], bufio.ErrBufferFull
+		for errors.Is(r.end, bufio.ErrBufferFull) {
+			if len(r.line) > maxRecordBytes {
+				return nil, r.errLine(errTooLarge)
+			}
+			var piece []byte
+			piece, r.end = r.text.ReadSlice('\n')
+			r.line = append(r.line, piece...)
+		}
+		if line := bytes.TrimSpace(r.line); len(line) > 0 {
 			return line, nil
 		}
 	}
-	err := r.lines.Err()
-	_, unreadable := errors.AsType[*fs.PathError](err)
+	_, unreadable := errors.AsType[*fs.PathError](r.end)
 	switch {
-	case err == nil:
+	case errors.Is(r.end, io.EOF):
 		return nil, io.EOF
 	case unreadable:
-		return nil, fmt.Errorf("cannot read the recording: %w\nCheck the disk, or play a copy", err)
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, r.errLine(errTooLarge)
-	case errors.Is(err, gzip.ErrChecksum):
+		return nil, fmt.Errorf("cannot read the recording: %w\nCheck the disk, or play a copy", r.end)
+	case errors.Is(r.end, gzip.ErrChecksum):
 		return nil, fmt.Errorf("%s is damaged: its checksum is wrong\nCopy it again. To play it regardless, unpack it with zcat and play the result", r.name)
 	}
 	return nil, errCutOff
 }
 
 func (r *reader) errLine(cause error) error {
-	return fmt.Errorf("cannot play line %d of %s: %w\nTo play the rest, leave that line out: zcat -f < FILE | sed %dd > NEW", r.lineNumber, r.name, cause, r.lineNumber)
+	return fmt.Errorf("cannot play line %d of %s: %.300w\nTo play the rest, leave that line out: zcat -f < FILE | sed %dd > NEW", r.lineNumber, r.name, cause, r.lineNumber)
 }
