@@ -1,0 +1,163 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/monitor"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// header says where the figures come from and how old they are. A long source gives way to the rest.
+func (r *root) header() line {
+	var lead, facts line
+	if r.playback != nil {
+		lead = line{spaces(1), {" RECORDING ", chosen}}
+	}
+	if config := r.shown.Config; config != nil {
+		facts = append(facts, span{"  v" + config.Version.String(), plain})
+		if r.shown.APFEnabled {
+			facts = append(facts, span{"  " + seatsText(config.Concurrency), plain})
+		}
+	}
+	if n := len(r.shown.Servers); n > 1 {
+		facts = append(facts, span{"  " + words.Count(n, "apiserver"), plain})
+	}
+	facts = append(facts, spaces(2), r.freshness())
+	polls := r.ownPolls()
+	source := text(heading, " "+r.shown.Source)
+	if r.shown.Source == "" {
+		source = text(heading, " kubectl apf")
+	}
+	source = source.clip(max(r.width-lead.width()-facts.width()-polls.width(), 10))
+	left := slices.Concat(lead, source, facts)
+	return spread(left, polls.clip(r.width-left.width()), r.width)
+}
+
+func seatsText(c model.Concurrency) string {
+	switch c.Basis {
+	case model.BasisAssumed:
+		return words.Count(c.Seats, "seat") + " assumed"
+	case model.BasisEstimated:
+		return "about " + words.Count(c.Seats, "seat")
+	}
+	return words.Count(c.Seats, "seat")
+}
+
+// freshness is the age of the oldest server's figures, or in a recording their time.
+func (r *root) freshness() span {
+	var oldest model.Maybe[time.Time]
+	stale := false
+	for i := range r.shown.Servers {
+		server := &r.shown.Servers[i]
+		stale = stale || server.Stale
+		if server.Updated.Known && (!oldest.Known || server.Updated.Value.Before(oldest.Value)) {
+			oldest = server.Updated
+		}
+	}
+	now := r.now
+	if r.playback != nil {
+		now = r.playback.Position().At
+	}
+	age := "0s"
+	if seconds := now.Sub(oldest.Value).Truncate(time.Second).Seconds(); seconds >= 10 {
+		age = words.Seconds(seconds)
+	} else if seconds > 0 {
+		age = fmt.Sprintf("%.0fs", seconds)
+	}
+	switch {
+	case len(r.shown.Servers) == 0:
+		return span{"loading…", faint}
+	case !oldest.Known:
+		return span{"no live figures", warning}
+	case stale:
+		return span{"STALE: " + age + " old", alarm}
+	case r.playback != nil:
+		return span{oldest.Value.Local().Format(time.TimeOnly), plain}
+	}
+	return span{"updated " + age + " ago", faint}
+}
+
+// polls are those of a server that throttles the plugin, if any does.
+func (r *root) polls() (polls model.Maybe[monitor.Polls]) {
+	for i := range r.shown.Servers {
+		if p := r.shown.Servers[i].Polls; p.Known && !polls.Value.Throttled {
+			polls = p
+		}
+	}
+	return polls
+}
+
+func (r *root) ownPolls() line {
+	polls := r.polls()
+	if !polls.Known {
+		return nil
+	}
+	state := span{" ok ", good}
+	if polls.Value.Throttled {
+		state = span{" throttled ", alarm}
+	}
+	return line{{"  you: ", faint}, {polls.Value.Level, plain}, state}
+}
+
+func (r *root) tabLine() line {
+	tabs := line{spaces(1)}
+	for i, t := range r.tabs {
+		if i == r.active {
+			tabs = append(tabs, span{fmt.Sprintf("[%d %s]", i+1, t.title), chosen})
+		} else {
+			tabs = append(tabs, span{fmt.Sprintf(" %d ", i+1), accent}, span{t.title + " ", plain})
+		}
+	}
+	room := r.width - tabs.width() - 1
+	var state line
+	if r.paused {
+		state = line{{" PAUSED ", chosen}, spaces(1)}
+	}
+	if r.playback != nil {
+		state = transport(r.playback.Position(), room)
+	}
+	if r.recording != "" {
+		state = append(state, span{"● REC ", alarm}, span{r.recording + " ", plain})
+	}
+	return spread(tabs, state.clip(room), r.width)
+}
+
+// alerts say what is missing and why. With none, a blank line stands in their place.
+func (r *root) alerts() []line {
+	var lines []line
+	for i := range r.shown.Servers {
+		server := &r.shown.Servers[i]
+		for _, problem := range byCause(server.Problems) {
+			if len(r.shown.Servers) > 1 {
+				problem = server.Name + ": " + problem
+			}
+			lines = append(lines, wrap(text(warning, " ~ "), warning, problem, r.width)...)
+		}
+	}
+	lines = atMost(lines, max(r.height/8, 1))
+	if r.polls().Value.Throttled && r.playback == nil {
+		lines = append(lines, wrap(text(warning, " ~ "), warning, "These polls are throttled too. "+model.ObserverCure+".", r.width)...)
+	}
+	return fill(lines, max(len(lines), 1))
+}
+
+// byCause words the problems, once for all the parts that share a cause.
+func byCause(problems []model.Problem) []string {
+	var messages []string
+	for i, problem := range problems {
+		if slices.ContainsFunc(problems[:i], func(p model.Problem) bool { return p.Cause == problem.Cause }) {
+			continue
+		}
+		var parts []string
+		for _, other := range problems[i:] {
+			if other.Cause == problem.Cause {
+				parts = append(parts, string(other.Part))
+			}
+		}
+		messages = append(messages, fmt.Sprintf("Cannot read %s: %s", words.List(parts, len(parts)), problem.Message))
+	}
+	return messages
+}

@@ -1,0 +1,82 @@
+package tui
+
+import (
+	"slices"
+
+	"github.com/charmbracelet/bubbles/key"
+)
+
+// binding is a key with a word for the hints and a phrase for the help.
+type binding struct {
+	key.Binding
+	about string
+}
+
+func bind(label, hint, about string, keys ...string) binding {
+	return binding{key.NewBinding(key.WithKeys(keys...), key.WithHelp(label, hint)), about}
+}
+
+// saying is the same key with a hint that suits one view.
+func (b binding) saying(hint string) binding {
+	b.SetHelp(b.Help().Key, hint)
+	return b
+}
+
+var (
+	keyUp       = bind("↑ k", "up", "move up", "up", "k")
+	keyDown     = bind("↓ j", "down", "move down", "down", "j")
+	keyPageUp   = bind("pgup", "page up", "a page up", "pgup", "ctrl+b")
+	keyPageDown = bind("pgdn", "page down", "a page down", "pgdown", "ctrl+f")
+	keyFirst    = bind("g", "first", "the first row", "g", "home")
+	keyLast     = bind("G", "last", "the last row", "G", "end")
+	keyScroll   = bind("↑↓", "scroll", "", "up", "down", "pgup", "pgdown")
+
+	keyFilter   = bind("/", "filter", "filter; esc clears", "/")
+	keySortNext = bind(">", "sort", "sort by the next column", ">", "f6")
+	keySortBack = bind("<", "sort", "sort by the one before", "<")
+	keyInvert   = bind("I", "invert", "invert the order", "I")
+
+	keyOpen     = bind("enter", "open", "history, requests or details", "enter")
+	keyExplain  = bind("e", "explain", "explain the row's request", "e")
+	keyGroup    = bind("b", "group", "group flows another way", "b")
+	keyDescribe = bind("d", "describe", "all of a schema's rules", "d")
+	keyYAML     = bind("y", "yaml", "the schema or level as YAML", "y")
+
+	keyView     = bind("1-9", "view", "go to a view", "1", "2", "3", "4", "5", "6", "7", "8", "9")
+	keyNextView = bind("tab", "next view", "the next view", "tab")
+	keyLastView = bind("shift+tab", "view before", "the view before", "shift+tab")
+	keyPause    = bind("space", "pause", "pause or resume; also Z", " ", "Z")
+	keyHelp     = bind("?", "help", "this help; also F1", "?", "f1")
+	keyBack     = bind("esc", "back", "go back", "esc")
+	keyQuit     = bind("q", "quit", "go back, or quit", "q")
+	keyAbort    = bind("ctrl+c", "quit", "quit from anywhere", "ctrl+c")
+
+	keySeek     = bind("←→", "seek", "10 seconds back or on", "left", "right")
+	keySeekFar  = bind("shift+←→", "seek far", "a tenth of the recording", "shift+left", "shift+right")
+	keySpeed    = bind("+-", "speed", "faster or slower", "+", "=", "-")
+	keyField    = bind("tab", "next field", "", "tab", "shift+tab", "up", "down")
+	keyEraseAll = bind("ctrl+u", "erase", "", "ctrl+u")
+)
+
+// keystroke is a key by the name that bindings know it by.
+type keystroke interface{ String() string }
+
+func pressed(k keystroke, bindings ...binding) bool {
+	return slices.ContainsFunc(bindings, func(b binding) bool { return key.Matches(k, b.Binding) })
+}
+
+// hintLine drops hints from the end of the optional ones until the rest fit.
+func hintLine(optional, always []binding, width int) line {
+	all := slices.Concat(optional, always)
+	for {
+		l := line{spaces(1)}
+		for i, b := range all {
+			l = append(l, spaces(2*min(i, 1)), span{b.Help().Key, heading}, span{" " + b.Help().Desc, plain})
+		}
+		if l.width() <= width || len(all) == 1 {
+			return l
+		}
+		drop := max(len(all)-len(always)-1, 0)
+		all = slices.Delete(all, drop, drop+1)
+	}
+}

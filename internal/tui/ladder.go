@@ -1,0 +1,137 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/kubectlapf/kubectl-apf/internal/explain"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/monitor"
+	"github.com/kubectlapf/kubectl-apf/internal/render"
+)
+
+const noConfig = "The configuration has not been read yet."
+
+// ladderView lists the schemas in matching order, with their rates.
+type ladderView struct {
+	table[rung]
+	// rungs are worded once for each config.
+	config *model.Config
+	rungs  []rung
+}
+
+type rung struct {
+	explain.Rung
+	monitor.Activity
+}
+
+func newLadderView() *ladderView {
+	v := &ladderView{table: newTable(func(r *rung) string { return r.Name }, "PREC",
+		column[rung]{
+			title: "PREC", width: 5,
+			cell:    func(r *rung, _ int) line { return text(plain, fmt.Sprintf("%5d", r.Precedence)) },
+			compare: func(a, b *rung) int { return cmp.Compare(a.Precedence, b.Precedence) },
+		},
+		textColumn("FLOWSCHEMA", 20, func(r *rung) string { return r.Name }),
+		textColumn("LEVEL", 12, func(r *rung) string { return r.PriorityLevel }),
+		textColumn("FLOWS", 11, func(r *rung) string { return cmp.Or(r.Distinguisher, render.None) }).onlyFrom(120),
+		textColumn("ORIGIN", 9, func(r *rung) string { return strings.Join(r.Marks(), ", ") }).onlyFrom(100),
+		figureColumn("SEATS", plain, render.Int, func(r *rung) model.Maybe[int] { return r.SeatsInUse }).onlyFrom(72),
+		figureColumn("QUEUED", warning, render.Int, func(r *rung) model.Maybe[int] { return r.Queued }).onlyFrom(65),
+		figureColumn("REQ/s", plain, render.Rate, func(r *rung) model.Maybe[float64] { return r.DispatchedPerSecond }),
+		figureColumn("429/s", alarm, render.Rate, func(r *rung) model.Maybe[float64] { return r.RejectedPerSecond }),
+		textColumn("SUBJECTS", 20, func(r *rung) string {
+			var subjects []string
+			for _, rule := range r.Rules {
+				subjects = append(subjects, rule.Subjects...)
+			}
+			return strings.Join(subjects, ", ")
+		}).onlyFrom(160),
+	)}
+	v.mark = func(r *rung) span {
+		switch {
+		case r.Dangling:
+			return span{"✗", alarm}
+		case r.Tied:
+			return span{"=", faint}
+		}
+		return span{}
+	}
+	v.empty = noConfig
+	return v
+}
+
+func (v *ladderView) show(s scene) {
+	if config := s.snapshot.Config; config != v.config {
+		v.config, v.rungs = config, nil
+		if config != nil {
+			for _, r := range explain.Ladder(config) {
+				v.rungs = append(v.rungs, rung{Rung: r})
+			}
+		}
+	}
+	for i := range v.rungs {
+		v.rungs[i].Activity = monitor.Activity{}
+		if live := s.load.Schema(v.rungs[i].Name); live != nil {
+			v.rungs[i].Activity = live.Activity
+		}
+	}
+	v.setRows(pointers(v.rungs))
+}
+
+func (v *ladderView) hints() []binding { return v.hintsAfter(keyOpen.saying("rules"), keyYAML) }
+
+func (v *ladderView) press(k tea.KeyMsg) reply {
+	if v.handle(k) {
+		return reply{used: true}
+	}
+	switch r := v.current(); {
+	case r == nil:
+	case pressed(k, keyOpen, keyDescribe):
+		return reply{open: &pager{title: r.Name, content: func(width int) []line { return rungDetail(&r.Rung, width) }}}
+	case pressed(k, keyYAML):
+		return schemaYAML(r.Schema)
+	}
+	return reply{}
+}
+
+func (v *ladderView) draw(width, height int) []line {
+	const leastDetail = 7
+	room := height
+	if height >= 2*leastDetail {
+		room = min(v.wantedHeight(), height-max(leastDetail, height/3))
+	}
+	lines := v.lines(width, room)
+	if r := v.current(); r != nil && room < height {
+		if height-len(lines) > leastDetail+2 {
+			lines = append(lines, nil)
+		}
+		lines = append(lines, rule(text(heading, r.Name), text(plain, strings.Join(r.Marks(), ", ")), width))
+		lines = append(lines, atMost(rungDetail(&r.Rung, width), height-len(lines))...)
+	}
+	return lines
+}
+
+func rungDetail(r *explain.Rung, width int) []line {
+	t, goesTo := plain, r.PriorityLevel+", all as one flow"
+	if r.Dangling {
+		t, goesTo = critical, r.PriorityLevel+", which does not exist, so the server skips this schema"
+	} else if r.Distinguisher != "" {
+		goesTo = r.PriorityLevel + ", a flow for each " + strings.ToLower(strings.TrimPrefix(r.Distinguisher, "By"))
+	}
+	lines := labelled("Level", t, goesTo, width)
+	for i, rule := range r.Rules {
+		lines = append(lines, labelled(fmt.Sprint("Rule ", i+1), accent, strings.Join(rule.Subjects, ", "), width)...)
+		for _, requests := range rule.Requests {
+			lines = append(lines, labelled("", plain, requests, width)...)
+		}
+	}
+	if len(r.Managers) > 0 {
+		lines = slices.Concat(lines, labelled("Manager", faint, strings.Join(r.Managers, ", "), width))
+	}
+	return lines
+}

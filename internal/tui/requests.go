@@ -1,0 +1,78 @@
+package tui
+
+import (
+	"fmt"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/monitor"
+	"github.com/kubectlapf/kubectl-apf/internal/render"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// requestsPage lists the requests of one flow.
+type requestsPage struct {
+	table[heldRow]
+	flow flow
+	by   monitor.Grouping
+}
+
+// heldRow words a request once, however often it is sorted or filtered.
+type heldRow struct {
+	*model.HeldRequest
+	user, request string
+}
+
+func newRequestsPage(f flow, by monitor.Grouping) *requestsPage {
+	queue := figureColumn("QUEUE", plain, render.Int, func(r *heldRow) model.Maybe[int] { return model.Some(r.Queue) })
+	queue.cell = func(r *heldRow, _ int) line {
+		if r.Queue < 0 {
+			return text(faint, render.None)
+		}
+		return text(plain, fmt.Sprint(r.Queue))
+	}
+	// Requests have no identity, so selection follows one that reads the same.
+	p := &requestsPage{flow: f, by: by, table: newTable(func(r *heldRow) string { return r.user + " " + r.request }, "AGE",
+		textColumn("REQUEST", 20, func(r *heldRow) string { return r.request }),
+		textColumn("USER", 12, func(r *heldRow) string { return r.user }),
+		textColumn("STATE", 7, func(r *heldRow) string {
+			if r.Executing {
+				return "running"
+			}
+			return "waiting"
+		}),
+		figureColumn("AGE", plain, render.Seconds, func(r *heldRow) model.Maybe[float64] { return model.Some(r.Age.Seconds()) }),
+		figureColumn("SEATS", plain, render.Int, func(r *heldRow) model.Maybe[int] { return model.Some(r.Seats) }),
+		queue,
+	)}
+	p.empty = "This flow has no requests now."
+	return p
+}
+
+func (p *requestsPage) show(s scene) {
+	requests := s.load.RequestsOf(p.flow, p.by)
+	rows := make([]heldRow, len(requests))
+	for i := range requests {
+		request := requests[i].Request()
+		rows[i] = heldRow{&requests[i], model.ShortUser(requests[i].User), request.String()}
+	}
+	p.setRows(pointers(rows))
+}
+
+func (p *requestsPage) hints() []binding { return p.hintsAfter(keyExplain) }
+
+func (p *requestsPage) press(k tea.KeyMsg) reply {
+	if p.handle(k) {
+		return reply{used: true}
+	}
+	if row := p.current(); row != nil && pressed(k, keyExplain, keyOpen) {
+		return reply{explain: row.HeldRequest}
+	}
+	return reply{}
+}
+
+func (p *requestsPage) draw(width, height int) []line {
+	note := fmt.Sprintf("%s in %s, by %s", words.Count(len(p.all), "request"), p.flow.Level, p.flow.Schema)
+	return append([]line{rule(text(heading, model.ShortUser(p.flow.User)), text(plain, note), width)}, p.lines(width, height-1)...)
+}

@@ -1,0 +1,86 @@
+// Package tui is the screen of `kubectl apf top`. It draws what monitor and explain work out.
+package tui
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/lipgloss"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/monitor"
+)
+
+// Options are what the screen shows, and where.
+type Options struct {
+	// Source gets pause, seek and speed keys if it is a model.Playback.
+	Source model.Source
+	// Types resolves the types named in Explain. It must not block.
+	Types func() model.Types
+	// Namespace and Identity are Explain's defaults. Either may be empty.
+	Namespace string
+	Identity  model.Identity
+	// Notices are lines for the status line. It may be nil.
+	Notices <-chan string
+	// Recording names the file that samples are being saved to, if any.
+	Recording string
+	In        io.Reader
+	Out       io.Writer
+}
+
+// Run shows the screen until the user quits, the context ends or the source fails.
+// When it returns the source has stopped and the terminal is restored.
+func Run(ctx context.Context, o Options) error {
+	// Bubble Tea's own handler can block for good if the context ends on the same signal.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	program := tea.NewProgram(newRoot(o, newTheme(lipgloss.NewRenderer(o.Out)), time.Now()),
+		tea.WithInput(o.In), tea.WithOutput(o.Out), tea.WithAltScreen(), tea.WithoutSignalHandler())
+
+	feed := newFeed()
+	var workers sync.WaitGroup
+	var sourceErr error
+	workers.Go(func() {
+		if err := o.Source.Run(ctx, feed.observe); err != nil && ctx.Err() == nil {
+			sourceErr = err
+			program.Quit()
+		}
+	})
+	workers.Go(func() { feed.publish(ctx, func(s *monitor.Snapshot) { program.Send(s) }) })
+	workers.Go(func() { relay(ctx, o.Notices, program) })
+
+	_, err := program.Run()
+	stop()
+	workers.Wait()
+	if sourceErr != nil {
+		return sourceErr
+	}
+	return err
+}
+
+// relay passes on the time, notices and the context's end.
+func relay(ctx context.Context, notices <-chan string, program *tea.Program) {
+	clock := time.NewTicker(time.Second / 2)
+	defer clock.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			program.Quit()
+			return
+		case now := <-clock.C:
+			program.Send(now)
+		case message, open := <-notices:
+			if open {
+				program.Send(notice(message))
+			} else {
+				notices = nil
+			}
+		}
+	}
+}

@@ -1,0 +1,34 @@
+package tui
+
+import (
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/monitor"
+)
+
+// view is a tab, or a page opened over one.
+type view interface {
+	// show gives the view its figures. It comes before any other call, and only while the view is in front.
+	show(scene)
+	press(tea.KeyMsg) reply
+	draw(width, height int) []line
+	hints() []binding
+	// typing reports whether keys are text for the view, and not commands.
+	typing() bool
+}
+
+// scene is what views draw: a moment, and the load of all its servers or of one.
+type scene struct {
+	snapshot *monitor.Snapshot
+	load     *monitor.Load
+}
+
+// reply is what a view asks of the root after a key.
+type reply struct {
+	// used keeps Esc from also closing the page.
+	used    bool
+	open    view
+	explain *model.HeldRequest
+	notice  string
+}

@@ -1,0 +1,41 @@
+package tui
+
+import (
+	"strings"
+
+	flowcontrol "k8s.io/api/flowcontrol/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// Objects are shown as the model holds them, in v1, and like kubectl without their managed fields.
+
+func schemaYAML(schema *model.Schema) reply {
+	object := *schema.FlowSchema
+	object.APIVersion, object.Kind, object.ManagedFields = flowcontrol.SchemeGroupVersion.String(), "FlowSchema", nil
+	return yamlReply(object.Name, object)
+}
+
+func levelYAML(level *model.Level) reply {
+	object := *level.PriorityLevelConfiguration
+	object.APIVersion, object.Kind, object.ManagedFields = flowcontrol.SchemeGroupVersion.String(), "PriorityLevelConfiguration", nil
+	return yamlReply(object.Name, object)
+}
+
+// yamlReply opens an object as YAML.
+func yamlReply[T any](title string, object T) reply {
+	document, err := yaml.Marshal(object)
+	if err != nil {
+		return reply{notice: "Cannot write " + title + " as YAML: " + err.Error()}
+	}
+	var lines []line
+	for row := range strings.SplitSeq(strings.TrimSpace(string(document)), "\n") {
+		if end := strings.Index(row+" ", ": "); end >= 0 {
+			lines = append(lines, line{spaces(gutter), {row[:end+1], accent}, {row[end+1:], plain}})
+		} else {
+			lines = append(lines, line{spaces(gutter), {row, plain}})
+		}
+	}
+	return reply{open: &pager{title: title, content: func(int) []line { return lines }}}
+}
