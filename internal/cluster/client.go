@@ -5,11 +5,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,13 +25,13 @@ import (
 )
 
 const (
-	// defaultTimeout outlasts the 15 s that APF lets a request wait, so that a 429 is seen as one.
-	defaultTimeout = 20 * time.Second
-	// loginTimeout leaves time for a person to answer a credential plugin.
-	loginTimeout = 3 * time.Minute
+	userAgent = "kubectl-apf"
 
 	maxResponseBytes = 128 << 20
 	maxMetricsBytes  = 512 << 20
+
+	// rememberedConnections is more than the polls ever have open at once.
+	rememberedConnections = 16
 )
 
 // Client reads from one apiserver address. Unlike client-go's typed clients
@@ -41,21 +44,24 @@ type Client struct {
 	// attended is set while a person at the terminal can answer a credential plugin.
 	attended bool
 
-	mu             sync.Mutex
-	lastConnection string
-	connections    int
+	mu sync.Mutex
+	// recent are the last few of all the connections made so far.
+	recent      []net.Conn
+	connections int
 }
 
 // New prepares a client; it sends nothing yet.
 func New(config *rest.Config, attended bool) (*Client, error) {
-	config = rest.CopyConfig(config)
-	c := &Client{config: config, timeout: cmp.Or(config.Timeout, defaultTimeout), attended: attended && config.ExecProvider != nil}
-	config.Timeout = 0
-	config.WarningHandler = rest.NoWarnings{}
-	transport, err := rest.TransportFor(config)
-	if err == nil {
-		c.base, _, err = rest.DefaultServerUrlFor(config)
+	c := &Client{config: rest.CopyConfig(config), timeout: cmp.Or(config.Timeout, defaultTimeout), attended: attended && config.ExecProvider != nil}
+	var err error
+	if c.base, _, err = rest.DefaultServerUrlFor(config); err != nil {
+		// The error quotes the address, which may hold a password.
+		return nil, errors.New("the server's address is neither a URL nor a host and port\nCheck --server and: kubectl config view --minify")
 	}
+	config = rest.CopyConfig(config)
+	config.UserAgent = cmp.Or(config.UserAgent, userAgent)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return timedTransport{next} })
+	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig's connection settings: %w\nCheck them with: kubectl config view --minify", err)
 	}
@@ -125,14 +131,14 @@ func fetch[T any](ctx context.Context, c *Client, req request, decode func(io.Re
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	traced, stop := c.withDeadline(ctx, cancel)
+	timed, stop := c.withDeadline(ctx, cancel)
 	defer stop()
 
 	// A credential plugin ignores the context, so the request cannot be waited for directly.
 	done := make(chan outcome, 1)
 	go func() {
 		var o outcome
-		o.reply, o.err = c.roundTrip(traced, req, func(body io.Reader, r reply) (err error) {
+		o.reply, o.err = c.roundTrip(timed, req, func(body io.Reader, r reply) (err error) {
 			o.value, err = decode(body, r)
 			return err
 		})
@@ -150,27 +156,11 @@ func fetch[T any](ctx context.Context, c *Client, req request, decode func(io.Re
 	return o.value, o.reply, o.err
 }
 
-// withDeadline cancels a request that takes too long, and says whose fault that is.
-func (c *Client) withDeadline(ctx context.Context, cancel context.CancelCauseFunc) (traced context.Context, stop func()) {
-	loginWait := c.timeout
-	if c.attended {
-		loginWait = loginTimeout
-	}
-	login := time.AfterFunc(loginWait, func() { cancel(errLoginHangs(loginWait)) })
-	server := time.AfterFunc(loginWait+c.timeout, func() { cancel(c.errSilent()) })
-	trace := &httptrace.ClientTrace{GetConn: func(string) {
-		if login.Stop() {
-			server.Reset(c.timeout)
-		}
-	}}
-	return httptrace.WithClientTrace(ctx, trace), func() { login.Stop(); server.Stop() }
-}
-
 func (c *Client) roundTrip(ctx context.Context, req request, decode func(io.Reader, reply) error) (reply, error) {
 	var r reply
 	started := time.Now()
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
-		r.connection, started = c.numberConnection(info.Conn.LocalAddr().String()), time.Now()
+		r.connection, started = c.numberConnection(info.Conn), time.Now()
 	}})
 	target := strings.TrimSuffix(c.base.String(), "/") + req.path
 	outgoing, err := http.NewRequestWithContext(ctx, cmp.Or(req.method, http.MethodGet), target, strings.NewReader(req.body))
@@ -190,24 +180,47 @@ func (c *Client) roundTrip(ctx context.Context, req request, decode func(io.Read
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return r, c.errStatus(req.path, response)
 	}
-	if err := decode(http.MaxBytesReader(nil, response.Body, cmp.Or(req.limit, maxResponseBytes)), r); err != nil {
+	body := &watchedBody{ReadCloser: response.Body}
+	if err := decode(http.MaxBytesReader(nil, body, cmp.Or(req.limit, maxResponseBytes)), r); body.broken != nil {
+		return r, c.errTransport(fmt.Errorf("its answer broke off: %w", body.broken))
+	} else if err != nil {
 		return r, errBody(req.path, err)
 	}
 	r.took = time.Since(started)
 	return r, nil
 }
 
-func (c *Client) numberConnection(localAddress string) int {
+// watchedBody tells a connection that broke from a body that makes no sense.
+type watchedBody struct {
+	io.ReadCloser
+	broken error
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		b.broken = err
+	}
+	return n, err
+}
+
+// numberConnection counts from 1. Over HTTP/1.1 several connections take turns, and each keeps its number.
+func (c *Client) numberConnection(conn net.Conn) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if localAddress != c.lastConnection {
-		c.lastConnection = localAddress
-		c.connections++
+	if i := slices.Index(c.recent, conn); i >= 0 {
+		return c.connections - i
 	}
+	c.recent = slices.Insert(c.recent[:min(len(c.recent), rememberedConnections-1)], 0, conn)
+	c.connections++
 	return c.connections
 }
 
+// decodeJSON reads to the end, or HTTP/1.1 could not use the connection again.
 func decodeJSON[T any](body io.Reader, _ reply) (value T, err error) {
-	err = json.NewDecoder(body).Decode(&value)
+	data, err := io.ReadAll(body)
+	if err == nil {
+		err = json.Unmarshal(data, &value)
+	}
 	return value, err
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -22,9 +23,10 @@ func decodeLevels(body io.Reader, _ reply) ([]model.LevelState, error) {
 		return nil, err
 	}
 	var levels []model.LevelState
-	for cells := range table.lines() {
+	for _, cells := range table.lines() {
 		if len(cells) != len(table.headers) {
-			continue
+			// Skipping it would show the level as deleted.
+			return nil, fmt.Errorf("a row has %d cells under %d headers", len(cells), len(table.headers))
 		}
 		levels = append(levels, model.LevelState{
 			Name:       strings.Clone(cells[table.column("PriorityLevelName")]),
@@ -52,8 +54,8 @@ func decodeQueueSeats(body io.Reader, _ reply) (map[string]model.Maybe[int], err
 	}
 	seats := map[string]model.Maybe[int]{}
 	name, inUse := table.column("PriorityLevelName"), table.column("SeatsInUse")
-	for cells := range table.lines() {
-		if n := countAt(cells, inUse); n.Known && name < len(cells) {
+	for _, cells := range table.lines() {
+		if n := countAt(cells, inUse); n.Known && n.Value <= maxSeats && name < len(cells) {
 			seats[cells[name]] = model.Some(seats[cells[name]].Value + n.Value)
 		}
 	}

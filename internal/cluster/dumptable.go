@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -32,18 +33,21 @@ func readDumpTable(body io.Reader, required ...string) (dumpTable, error) {
 			return dumpTable{}, fmt.Errorf("it has no %s column", name)
 		}
 	}
+	if !strings.HasSuffix(text.String(), "\n") {
+		return dumpTable{}, errors.New("it ends in the middle of a line")
+	}
 	return table, nil
 }
 
 // column is -1 if there is no such header.
 func (t dumpTable) column(name string) int { return slices.Index(t.headers, name) }
 
-// lines yields each line's cells, in a slice that is reused.
-func (t dumpTable) lines() iter.Seq[[]string] {
-	return func(yield func([]string) bool) {
+// lines yields each line and its cells, in a slice that is reused.
+func (t dumpTable) lines() iter.Seq2[string, []string] {
+	return func(yield func(string, []string) bool) {
 		var cells []string
 		for line := range strings.Lines(t.body) {
-			if cells = splitCells(cells[:0], strings.TrimSuffix(line, "\n")); !yield(cells) {
+			if cells = splitCells(cells[:0], strings.TrimSuffix(line, "\n")); !yield(line, cells) {
 				return
 			}
 		}

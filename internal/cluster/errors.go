@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -65,12 +66,16 @@ func (c *Client) errTransport(err error) *Error {
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return &Error{
-			Cause: model.Unreachable, What: fmt.Sprintf("cannot trust the server at %s: %v", c.Address(), err),
+			Cause: model.Unreachable, What: fmt.Sprintf("cannot trust the server at %s: %s", c.Address(), oneLine(err.Error())),
 			Next: "Check the kubeconfig's certificate-authority and tls-server-name",
 		}
 	}
 	if strings.HasPrefix(err.Error(), "getting credentials") {
-		return &Error{Cause: model.Unauthorized, What: "the credential plugin failed: " + err.Error(), Next: logInAgain}
+		why := strings.TrimPrefix(err.Error(), "getting credentials: ")
+		if strings.HasPrefix(why, "decoding stdout") { // The rest can quote the plugin's output, token and all.
+			why = "its output is not an ExecCredential"
+		}
+		return &Error{Cause: model.Unauthorized, What: "the credential plugin failed: " + oneLine(why), Next: logInAgain}
 	}
 	if dial, ok := errors.AsType[*net.OpError](err); ok {
 		err = dial.Err
@@ -82,14 +87,14 @@ func (c *Client) errStatus(path string, response *http.Response) *Error {
 	path, _, _ = strings.Cut(path, "?")
 	var status metav1.Status
 	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&status) // Not every refusal has a Status.
-	e := &Error{serverSaid: status.Message}
+	e := &Error{serverSaid: oneLine(status.Message)}
 	switch response.StatusCode {
 	case http.StatusUnauthorized:
 		e.Cause, e.What, e.Next = model.Unauthorized, "the server refused your credentials (401); they may have expired", logInAgain
 	case http.StatusForbidden:
 		e.Cause, e.What, e.Next = model.Forbidden, path+" is forbidden (403)", "Ask for get on that non-resource URL"
-		if e.refusedImpersonation() {
-			e.What, e.Next = "impersonation is forbidden (403): "+status.Message, "Ask for the impersonate verb on that identity"
+		if refusedImpersonation(e) {
+			e.What, e.Next = "impersonation is forbidden (403): "+e.serverSaid, "Ask for the impersonate verb on that identity"
 		}
 	case http.StatusNotFound:
 		e.Cause, e.What, e.Next = model.NotServed, path+" is not served (404)", "A managed cluster or a proxy may hide it"
@@ -97,16 +102,28 @@ func (c *Client) errStatus(path string, response *http.Response) *Error {
 		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 		e.retryAfter = time.Duration(seconds) * time.Second
 		e.Cause, e.What, e.Next = model.Throttled, "the server is throttling your own requests (429)", model.ObserverCure
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		// The target is left out, since a login page's address can hold a token.
+		e.Cause, e.What = model.Unreachable, fmt.Sprintf("the server at %s redirects %s (%d), and credentials are not sent on", c.Address(), path, response.StatusCode)
+		e.Next = "If a proxy guards the cluster, log in to it. Otherwise check the server's address: kubectl config view --minify"
 	default:
 		e.Cause = model.Unreachable
-		e.What = strings.TrimSuffix(fmt.Sprintf("the server at %s answered %s with %s: %s", c.Address(), path, response.Status, status.Message), ": ")
+		e.What = strings.TrimSuffix(fmt.Sprintf("the server at %s answered %s with %d %s: %s",
+			c.Address(), path, response.StatusCode, http.StatusText(response.StatusCode), e.serverSaid), ": ")
 		e.Next = "Try again, and check its health with: kubectl get --raw '/readyz?verbose'"
 	}
 	return e
 }
 
-func (e *Error) refusedImpersonation() bool {
-	return e.Cause == model.Forbidden && strings.Contains(e.serverSaid, "cannot impersonate")
+// oneLine keeps another program's text from posing as the next step, or driving the terminal.
+func oneLine(text string) string {
+	words := strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	return strings.Join(words, " ")
+}
+
+func refusedImpersonation(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Cause == model.Forbidden && strings.Contains(e.serverSaid, "cannot impersonate")
 }
 
 func errBody(path string, err error) *Error {
@@ -118,7 +135,7 @@ func errBody(path string, err error) *Error {
 		}
 	}
 	return &Error{
-		Cause: model.Unreadable, What: fmt.Sprintf("cannot read the answer to %s: %v", path, err),
+		Cause: model.Unreadable, What: fmt.Sprintf("cannot read the answer to %s: %s", path, oneLine(err.Error())),
 		Next: "Check that a kube-apiserver is answering: kubectl get --raw " + path,
 	}
 }

@@ -17,11 +17,10 @@ func (c *Client) WhoAmI(ctx context.Context) (model.Identity, error) {
 			path:   "/apis/authentication.k8s.io/" + version + "/selfsubjectreviews",
 			body:   `{"kind":"SelfSubjectReview","apiVersion":"authentication.k8s.io/` + version + `"}`,
 		}, decodeJSON[authentication.SelfSubjectReview])
-		if err == nil {
-			info := review.Status.UserInfo
+		if info := review.Status.UserInfo; err == nil && info.Username != "" {
 			return model.Identity{User: info.Username, Groups: append([]string{}, info.Groups...)}, nil
 		}
-		if !CauseOf(err).Lasting() {
+		if err != nil && (!CauseOf(err).Lasting() || refusedImpersonation(err)) {
 			return model.Identity{}, err
 		}
 	}

@@ -28,8 +28,9 @@ const (
 	// A nudged poll still waits for this fraction of its interval.
 	nudgedFraction = 5
 	// maxRetry is short, so that the screen comes back soon after the server does.
-	maxRetry          = 4 * time.Second
-	maxThrottledRetry = 30 * time.Second
+	maxRetry = 4 * time.Second
+	// maxThrottledRetry is the longest Retry-After that the server sends.
+	maxThrottledRetry = 32 * time.Second
 	refusedRetry      = 30 * time.Second
 )
 
@@ -38,21 +39,56 @@ func (p pace) afterSuccess(took time.Duration) time.Duration {
 }
 
 func (p pace) afterFailure(err error, failures int) time.Duration {
-	backoff := time.Second << min(failures-1, 5)
+	delay := time.Second << min(failures-1, 5)
 	failure, _ := errors.AsType[*Error](err)
 	switch cause := CauseOf(err); {
 	case cause == model.Throttled:
-		return max(min(max(2*backoff, failure.retryAfter), maxThrottledRetry), p.every)
+		return max(min(max(2*delay, failure.retryAfter), maxThrottledRetry), p.every)
 	case cause.Lasting() || cause == model.Unreadable:
 		// A starting server refuses everything for a moment, so the first retries are quick.
-		return min(2*backoff, refusedRetry)
+		return min(2*delay, refusedRetry)
 	}
-	return min(backoff, max(maxRetry, p.every))
+	return min(delay, max(maxRetry, p.every))
+}
+
+// streak counts failures in a row.
+type streak struct {
+	failures int
+	refused  bool
+}
+
+// add starts again at the first refusal: the outage before it must not slow the retries of a starting server.
+func (s *streak) add(err error) int {
+	refused := CauseOf(err).Lasting()
+	if refused && !s.refused {
+		s.failures = 0
+	}
+	s.failures, s.refused = s.failures+1, refused
+	return s.failures
+}
+
+// backoff holds back one read of a poll while the others go on.
+type backoff struct {
+	streak streak
+	until  time.Time
+	// err is the outcome of the last read.
+	err error
+}
+
+func (b *backoff) due() bool { return !time.Now().Before(b.until) }
+
+func (b *backoff) record(err error) {
+	if err == nil {
+		*b = backoff{}
+		return
+	}
+	b.err, b.until = err, time.Now().Add(dumpPace.afterFailure(err, b.streak.add(err)))
 }
 
 // repeat polls until the context ends. A nudge brings the next poll forward.
 func (p pace) repeat(ctx context.Context, nudges <-chan struct{}, poll poll, emit func(model.Sample)) {
-	for failures := 0; ; {
+	var failures streak
+	for {
 		sample, took, err := poll(ctx)
 		if ctx.Err() != nil {
 			return
@@ -62,10 +98,9 @@ func (p pace) repeat(ctx context.Context, nudges <-chan struct{}, poll poll, emi
 		}
 		rest, hurry := p.afterSuccess(took), nudges
 		if err == nil {
-			failures = 0
+			failures = streak{}
 		} else {
-			failures++
-			rest, hurry = wait.Jitter(p.afterFailure(err, failures), 0.2), nil
+			rest, hurry = wait.Jitter(p.afterFailure(err, failures.add(err)), 0.2), nil
 		}
 		if !pause(ctx, rest/nudgedFraction, nil) || !pause(ctx, rest-rest/nudgedFraction, hurry) {
 			return

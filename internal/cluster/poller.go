@@ -19,9 +19,9 @@ type Poller struct {
 	version atomic.Pointer[model.Version]
 
 	// State of the dump loop.
-	connection      int
-	requestsProblem *model.Problem
-	requestsRetry   time.Time
+	newestConnection int
+	reconnected      bool
+	requests, queues backoff
 
 	// State of the configuration loop.
 	configConnection int
@@ -75,7 +75,9 @@ func (p *Poller) Once(ctx context.Context, emit func(model.Sample)) error {
 		// In turn, so that neither poll counts the other as load.
 		polls = slices.DeleteFunc(polls, func(poll poll) bool {
 			sample, _, err := poll(ctx)
-			emit(sample)
+			if ctx.Err() == nil {
+				emit(sample)
+			}
 			return err != nil
 		})
 	}
@@ -109,19 +111,15 @@ func (p *Poller) pollDumps(ctx context.Context) (model.Sample, time.Duration, er
 	if err != nil {
 		return sample, r.took, err
 	}
-	if p.connection != 0 && p.connection != r.connection {
-		// Another process may be answering now.
-		nudge(p.scrapeSoon)
-		nudge(p.listSoon)
-	}
-	p.connection = r.connection
+	p.noteConnection(r.connection)
 	sample.Dump = &model.Dump{Connection: r.connection, Levels: levels}
 	took := r.took + p.addRequests(ctx, &sample)
 
 	version := *p.version.Load()
 	busy := slices.ContainsFunc(levels, func(l model.LevelState) bool { return l.Executing.Value > 0 })
-	if busy && version.Has(model.WideRequests) && !version.Has(model.DumpListsExecuting) {
-		seats, r, _ := p.client.seatsByLevel(ctx) // Without it the metrics stand in.
+	if busy && version.Has(model.WideRequests) && !version.Has(model.DumpListsExecuting) && p.queues.due() {
+		seats, r, err := p.client.seatsByLevel(ctx)
+		p.queues.record(err) // Without it the metrics stand in.
 		for i := range levels {
 			levels[i].Seats = seats[levels[i].Name]
 		}
@@ -130,17 +128,25 @@ func (p *Poller) pollDumps(ctx context.Context) (model.Sample, time.Duration, er
 	return sample, took, nil
 }
 
-func (p *Poller) addRequests(ctx context.Context, sample *model.Sample) (took time.Duration) {
-	if time.Now().After(p.requestsRetry) {
-		requests, r, err := p.client.requests(ctx)
-		sample.Dump.Requests, took, p.requestsProblem = requests, r.took, nil
-		if err != nil {
-			p.requestsProblem = new(problemOf(model.PartRequests, err))
-			p.requestsRetry = time.Now().Add(dumpPace.afterFailure(err, 1))
-		}
+// noteConnection hurries the other polls when another process may be answering.
+// A proxy that keeps no connection open must not hurry them for ever.
+func (p *Poller) noteConnection(connection int) {
+	reconnected := p.newestConnection != 0 && connection > p.newestConnection
+	if reconnected && !p.reconnected {
+		nudge(p.scrapeSoon)
+		nudge(p.listSoon)
 	}
-	if p.requestsProblem != nil {
-		sample.Problems = append(sample.Problems, *p.requestsProblem)
+	p.newestConnection, p.reconnected = max(p.newestConnection, connection), reconnected
+}
+
+func (p *Poller) addRequests(ctx context.Context, sample *model.Sample) (took time.Duration) {
+	if p.requests.due() {
+		requests, r, err := p.client.requests(ctx)
+		sample.Dump.Requests, took = requests, r.took
+		p.requests.record(err)
+	}
+	if p.requests.err != nil {
+		sample.Problems = append(sample.Problems, problemOf(model.PartRequests, p.requests.err))
 	}
 	return took
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -18,6 +17,9 @@ import (
 // the version, so a request to it lands where the real one would and then gets
 // a 404. dryRun would not do: a DELETE's body overrides it and really deletes.
 const probeVersion = "v0probe"
+
+// bypassStatuses are what a probe gets once it is past APF. Without headers they show that APF was skipped.
+var bypassStatuses = []int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed}
 
 // Impersonating is a client that acts as someone else.
 func (c *Client) Impersonating(as rest.ImpersonationConfig) (*Client, error) {
@@ -38,7 +40,7 @@ func (c *Client) Probe(ctx context.Context, target model.Request) (model.Verdict
 	var verdict model.Verdict
 	verdict.SchemaUID, verdict.Classified = r.uid(flowcontrol.ResponseHeaderMatchedFlowSchemaUID)
 	verdict.LevelUID, _ = r.uid(flowcontrol.ResponseHeaderMatchedPriorityLevelConfigurationUID)
-	if failure, ok := errors.AsType[*Error](err); verdict.Classified || ok && failure.Cause.Lasting() && !failure.refusedImpersonation() {
+	if verdict.Classified || slices.Contains(bypassStatuses, r.status) && !refusedImpersonation(err) {
 		return verdict, nil
 	}
 	return verdict, err
@@ -63,7 +65,8 @@ func harmlessForm(target model.Request) (probe model.Example, unsafe string) {
 	case slices.ContainsFunc(strings.Split(path, "/"), func(segment string) bool { return segment == "." || segment == ".." }):
 		return probe, "a proxy could resolve the dots in its path to a real object"
 	case err != nil, parsed.IsResource != target.IsResource, parsed.Verb != target.Verb, parsed.APIGroup != target.APIGroup,
-		parsed.FullResource() != target.FullResource(), parsed.Namespace != target.Namespace:
+		parsed.FullResource() != target.FullResource(), parsed.Namespace != target.Namespace,
+		target.IsResource && parsed.APIVersion != probeVersion, !strings.HasPrefix(path, "/"):
 		return probe, "no harmless URL is classified the same way"
 	}
 	return probe, ""

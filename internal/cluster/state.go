@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -41,14 +40,16 @@ func (c *Client) Read(ctx context.Context, live bool) (*State, error) {
 		extras.Go(func() { state.Levels, _, levelsErr = c.levels(extrasCtx) })
 	}
 	found, err := c.listObjects(ctx, model.APIVersions)
-	failure, _ := errors.AsType[*Error](err)
-	if err != nil && (CauseOf(err) != model.Forbidden || failure.refusedImpersonation()) {
+	if err != nil && (CauseOf(err) != model.Forbidden || refusedImpersonation(err)) {
 		return nil, err
 	}
 	defer time.AfterFunc(extrasGrace, func() {
 		giveUp(&Error{Cause: model.Unreachable, What: fmt.Sprintf("no answer within %s", extrasGrace), Next: "kubectl apf top waits longer"})
 	}).Stop()
 	extras.Wait()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	if !version.Known && state.Metrics != nil {
 		built, err := model.ParseVersion(state.Metrics.Version)
 		version = model.Maybe[model.Version]{Value: built, Known: err == nil}
@@ -66,5 +67,5 @@ func (c *Client) Read(ctx context.Context, live bool) (*State, error) {
 		state.Problems = append(state.Problems, problemOf(model.PartLevels, levelsErr))
 	}
 	state.APFDisabled = model.APFDisabled(state.Metrics, CauseOf(levelsErr), found.reply.poll().Classified)
-	return &state, ctx.Err()
+	return &state, nil
 }
