@@ -1,0 +1,158 @@
+package explain
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// Phrase is a request as someone typed it, before its type is looked up.
+type Phrase struct {
+	// Words are VERB TYPE[.GROUP][/NAME], or METHOD /URL.
+	Words         []string
+	Namespace     string
+	AllNamespaces bool
+	Subresource   string
+	// DefaultNamespace applies if neither Namespace nor AllNamespaces is given.
+	DefaultNamespace string
+}
+
+// Parsed is a request, and what its author should know about the reading of it.
+type Parsed struct {
+	model.Request
+	// UnknownType is set if the types lack the request's, which was then taken as typed.
+	UnknownType bool
+	Warnings    []string
+}
+
+const grammarHint = "write VERB TYPE[/NAME], such as \"list pods\", or METHOD /URL, such as \"GET /healthz\""
+
+// ParseLine reads a request that is typed on one line, with its -n, -A and --subresource.
+func ParseLine(line, defaultNamespace string, types model.Types) (Parsed, error) {
+	phrase := Phrase{DefaultNamespace: defaultNamespace}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.StringVarP(&phrase.Namespace, "namespace", "n", "", "")
+	flags.BoolVarP(&phrase.AllNamespaces, "all-namespaces", "A", false, "")
+	flags.StringVar(&phrase.Subresource, "subresource", "", "")
+	if err := flags.Parse(strings.Fields(line)); err != nil {
+		return Parsed{}, fmt.Errorf("%w; a request takes -n, -A and --subresource", err)
+	}
+	phrase.Words = flags.Args()
+	return phrase.Parse(types)
+}
+
+// Parse reads the phrase, looking its type up among those given.
+func (p Phrase) Parse(types model.Types) (Parsed, error) {
+	typed := p.Words
+	if len(typed) == 1 { // A line from a log, pasted in quotes.
+		typed = strings.Fields(typed[0])
+	}
+	switch {
+	case len(typed) == 1 && isURL(typed[0]):
+		return p.parseURL("GET", typed[0], types)
+	case len(typed) < 2:
+		return Parsed{}, errors.New("the request is incomplete; " + grammarHint)
+	case isURL(typed[1]) && (len(typed) == 2 || len(typed) == 3 && strings.HasPrefix(typed[2], "HTTP/")):
+		return p.parseURL(typed[0], typed[1], types)
+	case len(typed) == 2:
+		return p.parseResource(typed[0], typed[1], types)
+	case len(typed) == 3 && !strings.Contains(typed[1], "/"):
+		return p.parseResource(typed[0], typed[1]+"/"+typed[2], types)
+	}
+	return Parsed{}, errors.New("the request has too many words; " + grammarHint)
+}
+
+func isURL(word string) bool {
+	return strings.HasPrefix(word, "/") || strings.HasPrefix(word, "https://") || strings.HasPrefix(word, "http://")
+}
+
+func (p Phrase) parseURL(method, url string, types model.Types) (Parsed, error) {
+	if !slices.Contains(model.NonResourceVerbs, strings.ToLower(method)) {
+		return Parsed{}, fmt.Errorf("%q is not an HTTP method; before a URL write one of %s",
+			method, strings.ToUpper(strings.Join(model.NonResourceVerbs, ", ")))
+	}
+	request, err := model.ParseURL(method, url)
+	if err != nil {
+		return Parsed{}, fmt.Errorf("%w; %s", err, grammarHint)
+	}
+	parsed := Parsed{Request: request}
+	if p.Namespace != "" || p.AllNamespaces || p.Subresource != "" {
+		parsed.warn("a URL holds its own namespace and subresource, so -n, -A and --subresource are ignored")
+	}
+	if _, known := types.Find(request.APIGroup, request.Resource); request.IsResource && !known {
+		parsed.warnOfUnknownType(types)
+	}
+	return parsed, nil
+}
+
+var commonSubresources = []string{"status", "scale", "log", "exec", "attach", "portforward", "proxy", "eviction", "binding", "token", "finalize"}
+
+func (p Phrase) parseResource(verb, target string, types model.Types) (Parsed, error) {
+	typeName, name, named := strings.Cut(target, "/")
+	verb = strings.ToLower(verb)
+	switch {
+	case !slices.Contains(model.ResourceVerbs, verb) && verb != "proxy":
+		return Parsed{}, fmt.Errorf("no request has the verb %q; write one of %s", verb, strings.Join(model.ResourceVerbs, ", "))
+	case typeName == "" || strings.HasPrefix(typeName, ".") || named && name == "":
+		return Parsed{}, fmt.Errorf("%q names no type or no object; %s", target, grammarHint)
+	case strings.ContainsAny(typeName, "*,"):
+		return Parsed{}, fmt.Errorf("%q is not one type; name one, or leave the request out to see every route", typeName)
+	case strings.Contains(name, "/"):
+		return Parsed{}, fmt.Errorf("%q has too many parts; name a subresource with --subresource, and start a URL with /", target)
+	case strings.Contains(p.Namespace+p.Subresource, "/"):
+		return Parsed{}, errors.New("a namespace or a subresource is one name; leave the slash out")
+	case p.Namespace != "" && p.AllNamespaces:
+		return Parsed{}, errors.New("-n and -A contradict each other; give one of them")
+	}
+
+	resolved, known := types.Resolve(typeName)
+	if !known {
+		resolved = model.ResourceType{Namespaced: true}
+		resolved.Resource, resolved.Group, _ = strings.Cut(typeName, ".")
+	}
+	parsed := Parsed{Request: model.Request{
+		IsResource: true, Verb: verb, APIGroup: resolved.Group, APIVersion: resolved.Version,
+		Resource: resolved.Resource, Subresource: p.Subresource, Name: name,
+	}}
+	switch {
+	case resolved.FullName() == "namespaces" && parsed.NeedsName():
+		parsed.Namespace = name
+	case resolved.Namespaced && !p.AllNamespaces:
+		parsed.Namespace = cmp.Or(p.Namespace, p.DefaultNamespace, "default")
+	}
+	if !known {
+		parsed.warnOfUnknownType(types)
+	}
+	if p.Subresource == "" && slices.Contains(commonSubresources, name) {
+		parsed.warn("%s is taken as an object named %q; for the subresource, write --subresource=%[2]s", target, name)
+	}
+	return parsed, nil
+}
+
+func (p *Parsed) warn(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (p *Parsed) warnOfUnknownType(types model.Types) {
+	p.UnknownType = true
+	typed := model.ResourceType{Group: p.APIGroup, Resource: p.Resource}
+	var names []string
+	for _, t := range types {
+		if p.APIGroup == "" && p.Path == "" {
+			names = append(names, t.Resource)
+		} else {
+			names = append(names, t.FullName())
+		}
+	}
+	nearest, _ := words.Nearest(typed.FullName(), names)
+	p.warn("there is no type %q (the nearest is %q), so it is classified as typed", typed.FullName(), nearest)
+}

@@ -1,0 +1,98 @@
+package explain
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// ParseIdentity reads "USER [GROUP...]" as impersonation would. NAMESPACE/NAME,
+// as the screen abbreviates it, is a service account.
+func ParseIdentity(line string) (model.Identity, error) {
+	fields := strings.Fields(line)
+	if len(fields) == 0 {
+		return model.Identity{}, errors.New("name a user, or a service account as NAMESPACE/NAME, and then any groups")
+	}
+	if account, ok := abbreviatedAccount(fields[0]); ok && strings.Contains(fields[0], "/") {
+		fields[0] = account
+	}
+	return model.Impersonated(fields[0], fields[1:]...), nil
+}
+
+// abbreviatedAccount is the service account that a name which is not one may have meant.
+func abbreviatedAccount(name string) (string, bool) {
+	for _, prefix := range []string{"system:serviceaccounts:", "serviceaccount:"} {
+		if rest, ok := strings.CutPrefix(name, prefix); ok {
+			name = strings.Replace(rest, ":", "/", 1)
+		}
+	}
+	namespace, account, _ := strings.Cut(name, "/")
+	full := serviceaccount.MakeUsername(namespace, account)
+	_, _, ok := model.Identity{User: full}.ServiceAccount()
+	return full, ok
+}
+
+// missingGroups are those that the real holder of the name has, and the identity lacks.
+func missingGroups(id model.Identity) []string {
+	var usual []string
+	if namespace, _, ok := id.ServiceAccount(); ok {
+		usual = serviceaccount.MakeGroupNames(namespace)
+	} else if strings.HasPrefix(id.User, model.NodePrefix) {
+		usual = []string{user.NodesGroup}
+	}
+	return slices.DeleteFunc(usual, id.InGroup)
+}
+
+// Traps are the ways in which an impersonated identity differs from the one that was probably meant.
+func Traps(config *model.Config, id model.Identity) []string {
+	var traps []string
+	_, _, isAccount := id.ServiceAccount()
+	meant, abbreviated := abbreviatedAccount(id.User)
+	switch missing := missingGroups(id); {
+	case isAccount && len(missing) > 0:
+		traps = append(traps, fmt.Sprintf("--as-group drops a service account's own groups. Its real requests also have %s: add them with --as-group.",
+			words.List(missing, 2)))
+	case len(missing) > 0:
+		trap := "A real node is in system:nodes, and --as does not add it: add --as-group=system:nodes."
+		if config.Version.Has(model.ConstrainedNodeGroups) {
+			trap += " (Constrained impersonation of a node does add it.)"
+		}
+		traps = append(traps, trap)
+	case isAccount:
+	case abbreviated:
+		traps = append(traps, fmt.Sprintf("%s is an ordinary user's name. The service account is --as=%s.", id.User, meant))
+	case strings.HasPrefix(id.User, serviceaccount.ServiceAccountUsernamePrefix):
+		traps = append(traps, id.User+" is not a valid service account's name, so it gets no account's groups. Write system:serviceaccount:NAMESPACE:NAME.")
+	case len(id.Groups) == 1 && !strings.HasPrefix(id.User, "system:"):
+		if groups := customGroups(config); len(groups) > 0 {
+			traps = append(traps, fmt.Sprintf("--as does not look up a user's groups, and schemas here name %s. Add any that apply with --as-group.",
+				words.List(groups, 3)))
+		}
+	}
+	if id.User != user.Anonymous && id.InGroup(user.AllUnauthenticated) && !id.InGroup(user.AllAuthenticated) {
+		traps = append(traps, "With system:unauthenticated among its groups, the identity is not in system:authenticated.")
+	}
+	return traps
+}
+
+func customGroups(config *model.Config) []string {
+	var groups []string
+	for _, schema := range config.Schemas {
+		for _, rule := range schema.Spec.Rules {
+			for _, subject := range rule.Subjects {
+				if g := subject.Group; g != nil && g.Name != model.Wildcard && !strings.HasPrefix(g.Name, "system:") {
+					groups = append(groups, g.Name)
+				}
+			}
+		}
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups)
+}

@@ -1,0 +1,75 @@
+package explain
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// Rung is one schema in the matching order.
+type Rung struct {
+	Name          string `json:"name"`
+	Precedence    int    `json:"precedence"`
+	PriorityLevel string `json:"priorityLevel"`
+	// Distinguisher is ByUser, ByNamespace or empty.
+	Distinguisher string `json:"distinguisherMethod"`
+	Dangling      bool   `json:"dangling"`
+	// Tied is set if another schema has the same precedence, so that names decide their order.
+	Tied     bool                   `json:"tied"`
+	Origin   model.Origin           `json:"origin"`
+	Rules    []Rule                 `json:"rules"`
+	Created  model.Maybe[time.Time] `json:"created"`
+	Managers []string               `json:"fieldManagers"`
+
+	Schema *model.Schema `json:"-"`
+}
+
+// Ladder describes the schemas in matching order.
+func Ladder(config *model.Config) []Rung {
+	defaults := model.DefaultConfig(config.Version)
+	atPrecedence := map[int]int{}
+	for _, schema := range config.Schemas {
+		atPrecedence[schema.Precedence()]++
+	}
+	rungs := make([]Rung, len(config.Schemas))
+	for i, schema := range config.Schemas {
+		rung := Rung{
+			Name: schema.Name, Precedence: schema.Precedence(), PriorityLevel: schema.LevelName(),
+			Distinguisher: string(schema.DistinguisherMethod()), Dangling: schema.Dangling(),
+			Tied: atPrecedence[schema.Precedence()] > 1, Origin: schema.Origin(defaults),
+			Rules: []Rule{}, Managers: specManagers(schema), Schema: schema,
+			Created: model.Maybe[time.Time]{Value: schema.CreationTimestamp.Time, Known: !schema.CreationTimestamp.IsZero()},
+		}
+		for j := range schema.Spec.Rules {
+			rung.Rules = append(rung.Rules, describeRule(&schema.Spec.Rules[j]))
+		}
+		rungs[i] = rung
+	}
+	return rungs
+}
+
+// statusWriter sets the Dangling condition of every schema. Old servers do not mark its entry as a subresource's.
+const statusWriter = "api-priority-and-fairness-config-consumer-v1"
+
+func specManagers(schema *model.Schema) []string {
+	managers := []string{}
+	for _, entry := range schema.ManagedFields {
+		if entry.Subresource == "" && entry.Manager != statusWriter && !slices.Contains(managers, entry.Manager) {
+			managers = append(managers, entry.Manager)
+		}
+	}
+	return managers
+}
+
+// Marks are the rung's origin, and what is wrong with it.
+func (r *Rung) Marks() []string {
+	marks := []string{string(r.Origin)}
+	if r.Tied {
+		marks = append(marks, "tie")
+	}
+	if r.Dangling {
+		marks = append(marks, "dangling")
+	}
+	return marks
+}

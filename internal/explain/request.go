@@ -1,0 +1,148 @@
+// Package explain says where requests land and why, and puts a configuration into words.
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// Answer is where one request lands, and why. One that bypasses APF has no schema or level.
+type Answer struct {
+	model.Identity
+	Request       model.Request       `json:"request"`
+	FlowSchema    model.Maybe[string] `json:"flowSchema"`
+	Precedence    model.Maybe[int]    `json:"precedence"`
+	PriorityLevel model.Maybe[string] `json:"priorityLevel"`
+	Distinguisher string              `json:"distinguisher"`
+	// Queues are the flow's hand, in the order dealt.
+	Queues      []int `json:"queues"`
+	BypassesAPF bool  `json:"bypassesAPF"`
+	// Matched is nil if the request fell to catch-all without matching it.
+	Matched *Match `json:"matched"`
+	// Skipped are all the earlier schemas.
+	Skipped []Skip `json:"skipped"`
+	// TiedWith are the schemas that match at the same precedence, and lose by their names.
+	TiedWith []string `json:"tiedWith"`
+	Level    *Level   `json:"level"`
+	Verification
+	EstimatedSeats model.Maybe[int] `json:"estimatedSeats"`
+	Warnings       []string         `json:"warnings"`
+
+	// Schema is nil if the request bypasses APF.
+	Schema *model.Schema `json:"-"`
+}
+
+// Match is the part of a schema that took a request.
+type Match struct {
+	// Rule counts from 1.
+	Rule     int      `json:"rule"`
+	Subject  string   `json:"subject"`
+	Requests []string `json:"requests"`
+}
+
+func (m *Match) String() string {
+	if m == nil {
+		return "no schema matches, so the server falls back to this one"
+	}
+	return fmt.Sprintf("rule %d: %s, %s", m.Rule, m.Subject, Phrases(m.Requests))
+}
+
+// Request explains one request.
+func Request(config *model.Config, id model.Identity, request model.Request) *Answer {
+	schema := config.Classify(id, &request)
+	answer := &Answer{
+		Identity: id, Request: request, Schema: schema, BypassesAPF: schema == nil,
+		Queues: []int{}, Skipped: []Skip{}, TiedWith: []string{}, Warnings: []string{},
+	}
+	if schema == nil {
+		return answer
+	}
+	answer.FlowSchema, answer.PriorityLevel = model.Some(schema.Name), model.Some(schema.Level.Name)
+	answer.Precedence = model.Some(schema.Precedence())
+	answer.Distinguisher = schema.Distinguisher(id.User, request.Namespace)
+	answer.Queues = schema.Level.Queuing().Hand(schema.Name, answer.Distinguisher)
+	answer.Level = new(describeLevel(schema.Level))
+	if i := schema.MatchingRule(id, &request); i >= 0 {
+		rule := &schema.Spec.Rules[i]
+		answer.Matched = &Match{i + 1, DescribeSubject(model.MatchingSubject(rule, id)), describeRule(rule).Requests}
+	}
+
+	place := slices.Index(config.Schemas, schema)
+	for _, earlier := range config.Schemas[:place] {
+		answer.Skipped = append(answer.Skipped, skipOf(earlier, id, &request))
+	}
+	for _, later := range config.Schemas[place+1:] {
+		if later.Precedence() == schema.Precedence() && !later.Dangling() && later.MatchingRule(id, &request) >= 0 {
+			answer.TiedWith = append(answer.TiedWith, later.Name)
+		}
+	}
+	if endangersLease(schema.Level, &request) {
+		answer.Warnings = append(answer.Warnings, fmt.Sprintf(
+			"This lease renewal lands in %s, not %s, so it waits behind other traffic: that is how a controller loses its leadership under load. "+
+				"Give it a FlowSchema that sends get, create and update on leases to %[2]s.", schema.Level.Name, model.LeaderElection))
+	}
+	return answer
+}
+
+// endangersLease leaves out exempt levels, where nothing waits, and nodes'
+// heartbeats in the levels that are made for them.
+func endangersLease(level *model.Level, request *model.Request) bool {
+	heartbeat := request.Namespace == corev1.NamespaceNodeLease && (level.Name == "node-high" || level.Name == "system")
+	return request.IsLeaseRenewal() && level.Name != model.LeaderElection && level.Type() != model.TypeExempt && !heartbeat
+}
+
+// Flow names the flow, and says what shares it.
+func (a *Answer) Flow() string {
+	switch method := a.Schema.DistinguisherMethod(); {
+	case a.Level.Type != model.TypeQueue:
+		return "none: the level has no queues"
+	case a.Level.Queuing.Value.Queues == 1:
+		return "one for the whole level, which has a single queue"
+	case method == "":
+		return "one for the whole schema, which has no distinguisher"
+	case a.Distinguisher == "":
+		return "one for all cluster-wide requests (by namespace)"
+	case method == "ByNamespace":
+		return "namespace " + a.Distinguisher
+	}
+	return a.Distinguisher
+}
+
+// WhenFull says what happens to the request if its level has no seat free.
+func (a *Answer) WhenFull() string {
+	switch a.Level.Type {
+	case model.TypeExempt:
+		return "never: an exempt request runs at once"
+	case model.TypeReject:
+		return "it is rejected with 429 at once: the level has no queues"
+	}
+	q := a.Level.Queuing.Value
+	return fmt.Sprintf("it queues; the flow can have %d waiting (%s of %d) before a 429",
+		q.FlowCapacity(), words.Count(q.HandSize, "queue"), q.QueueLengthLimit)
+}
+
+// Bypass says why a request that bypasses APF does.
+func (a *Answer) Bypass() string {
+	what := "exec, attach, port-forward, proxy and log requests"
+	switch {
+	case a.Request.Verb == "watch":
+		what = "before 1.22, watches"
+	case !a.Request.IsResource:
+		what = "requests under /debug/pprof/"
+	}
+	return "This request bypasses APF: " + what + " are never classified, queued or rejected by it."
+}
+
+// Tie says that a name decided, or is empty.
+func (a *Answer) Tie() string {
+	if len(a.TiedWith) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("a tie at precedence %d with %s, won by the name that sorts first",
+		a.Precedence.Value, words.List(a.TiedWith, listLimit))
+}

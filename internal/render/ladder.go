@@ -1,0 +1,48 @@
+package render
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/kubectlapf/kubectl-apf/internal/explain"
+)
+
+// Ladder writes the schemas in matching order.
+func (p *Page) Ladder(rungs []explain.Rung, now time.Time) {
+	t := table{headers: []string{"PREC", "FLOWSCHEMA", "LEVEL", "FLOWS", "STATUS"}}
+	if p.Wide {
+		t.headers = append(t.headers, "AGE", "MANAGER")
+	}
+	t.headers = append(t.headers, "MATCHES")
+	for _, rung := range rungs {
+		cells := []string{
+			strconv.Itoa(rung.Precedence), rung.Name, rung.PriorityLevel, cmp.Or(rung.Distinguisher, None), strings.Join(rung.Marks(), ","),
+		}
+		if p.Wide {
+			age := None
+			if rung.Created.Known {
+				age = duration.HumanDuration(now.Sub(rung.Created.Value))
+			}
+			cells = append(cells, age, cmp.Or(strings.Join(rung.Managers, ","), None))
+		}
+		var rules []string
+		for _, rule := range rung.Rules {
+			rules = append(rules, strings.Join(rule.Subjects, ", ")+" → "+explain.Phrases(rule.Requests))
+		}
+		t.add(append(cells, cmp.Or(strings.Join(rules, " | "), "nothing: it has no rules"))...)
+	}
+	p.table(t)
+	p.gapLine()
+	if slices.ContainsFunc(rungs, func(r explain.Rung) bool { return r.Tied }) {
+		p.caption("tie: of schemas with one precedence, the name that sorts first is tried first.")
+	}
+	if slices.ContainsFunc(rungs, func(r explain.Rung) bool { return r.Dangling }) {
+		p.caption("dangling: its level does not exist, so the server skips it.")
+	}
+	p.sourceCaption()
+}

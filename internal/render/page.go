@@ -1,0 +1,115 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// Page is plain text being put together. Everything written to it is cleaned.
+type Page struct {
+	// Width is the terminal's. With zero, as for a pipe, nothing wraps and each row is one line.
+	Width     int
+	Wide      bool
+	NoHeaders bool
+	// Source says where the configuration came from.
+	Source string
+
+	text strings.Builder
+}
+
+func (p *Page) String() string { return p.text.String() }
+
+const (
+	gap = "  "
+	// narrowest is the least width that a table's last column is wrapped to. With less, it moves below its row.
+	narrowest   = 32
+	belowIndent = 6
+)
+
+// line writes a paragraph.
+func (p *Page) line(format string, args ...any) { p.hang("", Clean(fmt.Sprintf(format, args...))) }
+
+// caption writes a paragraph that is about the data, and so goes with the headers.
+func (p *Page) caption(format string, args ...any) {
+	if !p.NoHeaders {
+		p.line(format, args...)
+	}
+}
+
+// gapLine separates two blocks.
+func (p *Page) gapLine() {
+	if !p.NoHeaders && p.text.Len() > 0 {
+		p.text.WriteByte('\n')
+	}
+}
+
+// hang writes clean text after a lead, wrapping it under its own start.
+func (p *Page) hang(lead, text string) {
+	indent := ansi.StringWidth(lead)
+	if p.Width > 0 {
+		text = strings.Join(Wrap(text, p.Width-indent), "\n"+strings.Repeat(" ", indent))
+	}
+	p.text.WriteString(strings.TrimRight(lead+text, " ") + "\n")
+}
+
+// Wrap breaks text at spaces only, so that names and flags can still be copied.
+func Wrap(text string, width int) []string {
+	var lines []string
+	line, used := "", 0
+	for i, word := range strings.Split(text, " ") {
+		switch size := ansi.StringWidth(word); {
+		case i == 0:
+			line, used = word, size
+		case used+1+size > width:
+			lines = append(lines, line)
+			line, used = word, size
+		default:
+			line, used = line+" "+word, used+1+size
+		}
+	}
+	return append(lines, line)
+}
+
+// table is rows of cells under optional headers. Its last column may hold prose.
+type table struct {
+	headers []string
+	rows    [][]string
+}
+
+func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
+
+func (p *Page) table(t table) {
+	rows := t.rows
+	if t.headers != nil && !p.NoHeaders {
+		rows = append([][]string{t.headers}, rows...)
+	}
+	var widths []int
+	for _, row := range rows {
+		for i := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			row[i] = Clean(row[i])
+			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
+		}
+	}
+	for r, row := range rows {
+		last, lead := len(row)-1, ""
+		for i, cell := range row[:last] {
+			lead += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)) + gap
+		}
+		if p.Width == 0 || p.Width-ansi.StringWidth(lead) >= min(widths[last], narrowest) {
+			p.hang(lead, row[last])
+			continue
+		}
+		p.hang(lead, "")
+		if isHeader := r < len(rows)-len(t.rows); !isHeader && row[last] != "" {
+			p.hang(strings.Repeat(" ", belowIndent), row[last])
+		}
+	}
+}
+
+// sourceCaption ends a page by naming its source.
+func (p *Page) sourceCaption() { p.caption("Configuration: %s", p.Source) }
