@@ -1,0 +1,49 @@
+package monitor
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// configuration is the cluster's, which all of its servers share.
+type configuration struct {
+	config     *model.Config
+	source     string
+	configured time.Time
+	// fingerprints are the last that each server sent, and fingerprint the last of all.
+	fingerprints map[string]string
+	fingerprint  string
+	changes      []time.Time
+}
+
+func (c *configuration) configure(server string, settings *model.Settings, now time.Time) {
+	fingerprint := settings.Fingerprint()
+	if earlier, sent := c.fingerprints[server]; sent && fingerprint != earlier && fingerprint != c.fingerprint {
+		c.changes = append(c.recentChanges(now), now)
+	}
+	if c.fingerprints == nil {
+		c.fingerprints = map[string]string{}
+	}
+	c.fingerprints[server], c.fingerprint = fingerprint, fingerprint
+
+	concurrency := settings.Concurrency
+	if c.config != nil && concurrency.Basis != model.BasisFlag && c.config.Concurrency.Basis != model.BasisAssumed {
+		concurrency = c.config.Concurrency // Settings repeat what was known when polling began.
+	}
+	c.config, c.source, c.configured = model.NewConfig(settings.Objects, settings.Version, concurrency), settings.Source, now
+}
+
+func (c *configuration) readConcurrency(metrics *model.Metrics) {
+	if c.config == nil || c.config.Concurrency.Basis == model.BasisFlag {
+		return
+	}
+	if read := model.ReadConcurrency(c.config.Objects, c.config.Version, metrics.Limits); read.Known && read.Value != c.config.Concurrency {
+		c.config = model.NewConfig(c.config.Objects, c.config.Version, read.Value)
+	}
+}
+
+func (c *configuration) recentChanges(now time.Time) []time.Time {
+	return slices.DeleteFunc(append([]time.Time{}, c.changes...), func(at time.Time) bool { return now.Sub(at) > HistorySpan })
+}

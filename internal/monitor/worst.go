@@ -1,0 +1,57 @@
+package monitor
+
+import (
+	"cmp"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// WorseThan orders moments by their diagnosis, and then by the requests that wait or are rejected.
+// Of two calm moments, it prefers one that has rates, and then the busier. Any moment is worse than nil.
+func (s *Snapshot) WorseThan(other *Snapshot) bool {
+	if other == nil {
+		return true
+	}
+	a, b := s.strain(), other.strain()
+	return cmp.Or(
+		cmp.Compare(s.Diagnosis.Severity.Rank(), other.Diagnosis.Severity.Rank()),
+		cmp.Compare(a.harm, b.harm), cmp.Compare(a.rates, b.rates), cmp.Compare(a.seats, b.seats),
+	) > 0
+}
+
+type strain struct {
+	harm         float64
+	rates, seats int
+}
+
+func (s *Snapshot) strain() (total strain) {
+	for i := range s.Levels {
+		level := &s.Levels[i]
+		total.harm += level.harm()
+		total.seats += level.SeatsInUse.Value
+		if level.RejectedPerSecond.Known {
+			total.rates = 1
+		}
+	}
+	return total
+}
+
+// Worst finds the worst moment among samples, and lists the flows of that one alone.
+// The zero value is ready for use.
+type Worst struct {
+	monitor Monitor
+	worst   *Snapshot
+}
+
+// Observe takes in the next sample.
+func (w *Worst) Observe(sample model.Sample) {
+	w.monitor.Observe(sample)
+	// While nothing is known, the latest moment best says why.
+	unknown := w.worst != nil && w.worst.Diagnosis.Severity == SeverityUnknown
+	if latest := w.monitor.latest; sample.Rewound || unknown || latest.WorseThan(w.worst) {
+		w.worst = latest
+	}
+}
+
+// Snapshot is the worst moment so far.
+func (w *Worst) Snapshot() *Snapshot { return cmp.Or(w.worst, New().latest).withFlows() }
