@@ -62,16 +62,21 @@ func NewConfig(objects Objects, version Version, concurrency Concurrency) *Confi
 		c.addLevel(&objects.Levels[i])
 	}
 	for i := range objects.Schemas {
-		object := &objects.Schemas[i]
-		c.addSchema(object, c.levelByName[object.Spec.PriorityLevelConfiguration.Name])
+		c.insertSchema(i, &objects.Schemas[i])
 	}
-	c.supplyMandatory()
-	slices.SortFunc(c.Levels, func(a, b *Level) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(c.Schemas, func(a, b *Schema) int {
 		return cmp.Or(cmp.Compare(a.Precedence(), b.Precedence()), cmp.Compare(a.Name, b.Name))
 	})
+	c.supplyMandatory()
+	slices.SortFunc(c.Levels, func(a, b *Level) int { return cmp.Compare(a.Name, b.Name) })
 	c.divideSeats()
 	return c
+}
+
+func (c *Config) insertSchema(place int, object *flowcontrol.FlowSchema) {
+	schema := &Schema{FlowSchema: object, Level: c.Level(object.Spec.PriorityLevelConfiguration.Name)}
+	c.Schemas = slices.Insert(c.Schemas, place, schema)
+	c.schemaByName[schema.Name] = schema
 }
 
 func (c *Config) addLevel(object *flowcontrol.PriorityLevelConfiguration) {
@@ -80,14 +85,9 @@ func (c *Config) addLevel(object *flowcontrol.PriorityLevelConfiguration) {
 	c.levelByName[level.Name] = level
 }
 
-func (c *Config) addSchema(object *flowcontrol.FlowSchema, level *Level) {
-	schema := &Schema{FlowSchema: object, Level: level}
-	c.Schemas = append(c.Schemas, schema)
-	c.schemaByName[schema.Name] = schema
-}
-
 // supplyMandatory adds the built-in copies that the server uses while a
-// mandatory object is deleted. It does so after judging other schemas dangling.
+// mandatory object is deleted. It does so after judging other schemas dangling
+// and sorting them, so a supplied catch-all loses every tie.
 func (c *Config) supplyMandatory() {
 	for _, object := range bootstrap.MandatoryPriorityLevelConfigurations {
 		if c.Level(object.Name) == nil {
@@ -95,12 +95,16 @@ func (c *Config) supplyMandatory() {
 		}
 	}
 	for _, object := range bootstrap.MandatoryFlowSchemas {
-		level := c.Level(object.Spec.PriorityLevelConfiguration.Name)
-		if schema := c.Schema(object.Name); schema == nil {
-			c.addSchema(object, level)
-		} else if schema.Dangling() {
-			schema.Level = level
+		stored := c.Schema(object.Name)
+		if stored != nil && !stored.Dangling() {
+			continue
 		}
+		c.Schemas = slices.DeleteFunc(c.Schemas, func(s *Schema) bool { return s == stored })
+		place := 0
+		if object.Name == CatchAll {
+			place = len(c.Schemas)
+		}
+		c.insertSchema(place, object)
 	}
 }
 

@@ -44,11 +44,11 @@ func MatchingSubject(rule *flowcontrol.PolicyRulesWithSubjects, id Identity) *fl
 
 func subjectNames(subject *flowcontrol.Subject, id Identity) bool {
 	switch {
-	case subject.User != nil:
+	case subject.Kind == flowcontrol.SubjectKindUser && subject.User != nil:
 		return subject.User.Name == Wildcard || subject.User.Name == id.User
-	case subject.Group != nil:
+	case subject.Kind == flowcontrol.SubjectKindGroup && subject.Group != nil:
 		return subject.Group.Name == Wildcard || id.InGroup(subject.Group.Name)
-	case subject.ServiceAccount != nil:
+	case subject.Kind == flowcontrol.SubjectKindServiceAccount && subject.ServiceAccount != nil:
 		account, isAccount := strings.CutPrefix(id.User, serviceaccount.ServiceAccountUsernamePrefix)
 		namespace, name, hasName := strings.Cut(account, ":")
 		want := subject.ServiceAccount
@@ -109,8 +109,11 @@ func ResourceMisses(rule *flowcontrol.ResourcePolicyRule, request *Request) (mis
 
 // isResourceNamed compares with FullResource without allocating.
 func (r *Request) isResourceNamed(name string) bool {
-	resource, subresource, nested := strings.Cut(name, "/")
-	return resource == r.Resource && subresource == r.Subresource && nested == (r.Subresource != "")
+	if r.Subresource == "" {
+		return name == r.Resource
+	}
+	slash := len(r.Resource)
+	return len(name) == slash+1+len(r.Subresource) && name[slash] == '/' && name[:slash] == r.Resource && name[slash+1:] == r.Subresource
 }
 
 // NonResourceMisses is empty if the rule covers the non-resource request.

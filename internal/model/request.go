@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	flowcontrol "k8s.io/api/flowcontrol/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 )
@@ -114,7 +115,8 @@ func (r *Request) Method() string {
 	return strings.ToUpper(cmp.Or(r.Verb, http.MethodOptions))
 }
 
-// URL is a path and query that the server parses back into this request.
+// URL is a path and query that the server parses back into this request, if
+// there is one: no URL lists a subresource, for instance. A create loses its name.
 func (r *Request) URL() string {
 	if r.Path != "" {
 		return (&url.URL{Path: r.Path, RawQuery: r.Query}).RequestURI()
@@ -124,28 +126,41 @@ func (r *Request) URL() string {
 		parts = []string{"", "api"}
 	}
 	parts = append(parts, cmp.Or(r.APIVersion, "v1"))
-	query := r.Query
+
+	// A namespace is inside itself, but only if the path names it.
+	ownNamespace := r.Resource == "namespaces" && r.Namespace != "" && (r.Subresource == "" || IsNamespaceSubresource(r.Subresource))
+	named := r.NeedsName() || ownNamespace && r.Verb == "watch"
+	var query []string
 	switch {
-	case r.Verb == "proxy", r.Verb == "watch" && r.Subresource != "":
+	case r.Verb == "proxy", r.Verb == "watch" && named:
 		parts = append(parts, r.Verb)
 	case r.Verb == "watch":
-		query = strings.TrimSuffix("watch=true&"+query, "&")
+		query = append(query, "watch=true")
 	}
-	name := cmp.Or(r.Name, "example")
-	if r.Resource == "namespaces" && r.NeedsName() && slices.Contains([]string{"", "status", "finalize"}, r.Subresource) {
-		name = cmp.Or(r.Namespace, name) // A namespace is inside itself.
-	} else if r.Namespace != "" {
+	if r.Namespace != "" {
 		parts = append(parts, "namespaces", r.Namespace)
 	}
-	parts = append(parts, r.Resource)
-	if r.NeedsName() {
-		parts = append(parts, name)
+	switch {
+	case named && ownNamespace:
+	case named:
+		parts = append(parts, r.Resource, cmp.Or(r.Name, "example"))
+	case r.Name != "" && (r.Verb == "list" || r.Verb == "watch"):
+		query = append(query, "fieldSelector="+url.QueryEscape(fields.OneTermEqualSelector("metadata.name", r.Name).String()))
+		fallthrough
+	default:
+		parts = append(parts, r.Resource)
 	}
 	if r.Subresource != "" {
 		parts = append(parts, r.Subresource)
 	}
-	return (&url.URL{Path: strings.Join(parts, "/"), RawQuery: query}).RequestURI()
+	if r.Query != "" {
+		query = append(query, r.Query)
+	}
+	return (&url.URL{Path: strings.Join(parts, "/"), RawQuery: strings.Join(query, "&")}).RequestURI()
 }
+
+// IsNamespaceSubresource reports whether the server reads /namespaces/NAME/word as part of the namespace itself.
+func IsNamespaceSubresource(word string) bool { return word == "status" || word == "finalize" }
 
 // Example is a request written as it goes over the wire.
 type Example struct {

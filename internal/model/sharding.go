@@ -36,7 +36,11 @@ func (q Queuing) Hand(schema, distinguisher string) []int {
 
 // CrowdOutOdds is the probability that the hands of some heavy flows cover
 // the whole hand of a light one, which then has no quiet queue to join.
+// It is 1 where no hands can be dealt, since nothing keeps flows apart.
 func (q Queuing) CrowdOutOdds(heavyFlows int) float64 {
+	if _, err := shufflesharding.NewDealer(q.Queues, q.HandSize); err != nil {
+		return 1
+	}
 	// Inclusion-exclusion over the light flow's queues that every heavy hand
 	// misses. The terms nearly cancel, so floating point will not do.
 	choose := func(n, k int) *big.Int { return new(big.Int).Binomial(int64(n), int64(k)) }

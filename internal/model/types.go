@@ -1,6 +1,7 @@
 package model
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,21 +36,33 @@ type Types []ResourceType
 // letter case, by plural, singular, kind or short name, and by a group's first labels.
 func (types Types) Resolve(typed string) (ResourceType, bool) {
 	name, group, _ := strings.Cut(strings.ToLower(typed), ".")
+	version, afterVersion, _ := strings.Cut(group, ".")
+	// A type's own name beats another's short name.
+	var named, abbreviated Types
+	for _, t := range types {
+		if slices.Contains(t.ShortNames, name) && name != t.Resource && name != t.Singular {
+			abbreviated = append(abbreviated, t)
+		} else if slices.Contains(t.Names(), name) {
+			named = append(named, t)
+		}
+	}
+	candidates := slices.Concat(named, abbreviated)
 	for _, inGroup := range []func(ResourceType) bool{
 		func(t ResourceType) bool { return group == "" || group == t.Group },
 		func(t ResourceType) bool {
-			return strings.TrimSuffix(group, ".") == strings.TrimSuffix(t.Version+"."+t.Group, ".")
+			return afterVersion == t.Group && (version == t.Version || apiVersionPattern.MatchString(version))
 		},
 		func(t ResourceType) bool { return strings.HasPrefix(t.Group, group+".") },
 	} {
-		for _, t := range types {
-			if inGroup(t) && slices.Contains(t.Names(), name) {
-				return t, true
-			}
+		if i := slices.IndexFunc(candidates, inGroup); i >= 0 {
+			return candidates[i], true
 		}
 	}
 	return ResourceType{}, false
 }
+
+// apiVersionPattern admits the versions that a type has beside its preferred one.
+var apiVersionPattern = regexp.MustCompile(`^v\d+((alpha|beta)\d+)?$`)
 
 // Find looks a type up by the exact group and resource of a request.
 func (types Types) Find(group, resource string) (ResourceType, bool) {

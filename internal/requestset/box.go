@@ -145,6 +145,9 @@ func possible(verb, fullResource string, namespaced bool) bool {
 		return false
 	case request.Resource == "namespaces": // A named namespace is inside itself.
 		return namespaced == request.NeedsName()
+	case namespaced:
+		return !model.IsNamespaceSubresource(request.Resource)
 	}
-	return true
+	// Straight after the version, these words are read as verbs.
+	return request.Resource != "watch" && request.Resource != "proxy"
 }

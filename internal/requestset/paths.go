@@ -95,6 +95,10 @@ func (p paths) example() (string, bool) {
 		if isNonResourcePath(path) {
 			return path, true
 		}
+		// All below /api/v1/ is a resource, but that path itself is discovery, and some clients ask for it so.
+		if p.holds(region{path: r.path}) && isNonResourcePath(r.path) {
+			return r.path, true
+		}
 	}
 	return "", false
 }

@@ -1,6 +1,10 @@
 package requestset
 
-import "github.com/kubectlapf/kubectl-apf/internal/model"
+import (
+	"slices"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
 
 // Claim is what one schema matches of an identity's requests, and what it gets.
 type Claim struct {
@@ -49,6 +53,13 @@ func (r *Router) Claims(id model.Identity) []Claim {
 			claim.contest(claims)
 		}
 		claims = append(claims, claim)
+	}
+	// What nothing matches falls back to catch-all, even from an identity that it does not name.
+	catchAll := r.config.Schema(model.CatchAll)
+	if !slices.ContainsFunc(claims, func(c Claim) bool { return c.Schema == catchAll }) {
+		fallback := Claim{Schema: catchAll, Matched: OfRule(Everything(), r.config.Version)}
+		fallback.contest(claims)
+		claims = append(claims, fallback)
 	}
 	return claims
 }

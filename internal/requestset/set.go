@@ -1,7 +1,7 @@
 // Package requestset is an exact algebra of sets of requests.
 //
 // Its universe is the requests that APF can see: those with one of the API's
-// verbs, that a URL can express, and that do not bypass it.
+// verbs, in the URL forms that clients use, and that do not bypass it.
 package requestset
 
 import (
@@ -104,7 +104,7 @@ func (s Set) Subtract(t Set) Set {
 	}
 	boxes := s.boxes
 	for j := range t.boxes {
-		var rest []box
+		rest := make([]box, 0, len(boxes)+4) // Room for one box to split.
 		for i := range boxes {
 			rest = boxes[i].appendWithout(rest, &t.boxes[j])
 		}
