@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/kubectlapf/kubectl-apf/internal/cluster"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/monitor"
+)
+
+// maxConcurrency is a thousand times what any server runs with.
+const maxConcurrency = 10_000_000
+
+// configFlags say where the configuration comes from. Every command that reads one has them.
+type configFlags struct {
+	local       bool
+	kubeVersion string
+	concurrency int
+	flags       *pflag.FlagSet
+}
+
+func (f *configFlags) addFlags(flags *pflag.FlagSet) {
+	f.flags = flags
+	flags.BoolVar(&f.local, "local", false, "Use no cluster, but the built-in defaults of --kube-version")
+	flags.StringVar(&f.kubeVersion, "kube-version", model.Newest.String(), "The Kubernetes version for --local")
+	flags.IntVar(&f.concurrency, "server-concurrency", 0, "Total seats (default: read from the server, or else 600)")
+}
+
+// given reports whether any of the flags was used.
+func (f *configFlags) given() bool {
+	return slices.ContainsFunc([]string{"local", "kube-version", "server-concurrency"}, f.flags.Changed)
+}
+
+// origin is a cluster to read, or with --local a release.
+type origin struct {
+	// client is nil with --local.
+	client  *cluster.Client
+	name    string
+	version model.Version
+	// concurrency is known if a flag sets it.
+	concurrency model.Maybe[model.Concurrency]
+}
+
+// open checks the flags and prepares a client; it sends nothing yet.
+func (a *app) open(f *configFlags) (*origin, error) {
+	o := &origin{name: "built-in defaults"}
+	if f.flags.Changed("server-concurrency") {
+		if f.concurrency < 1 || f.concurrency > maxConcurrency {
+			return nil, fmt.Errorf("--server-concurrency must be from 1 to %d\nGive the sum of --max-requests-inflight and --max-mutating-requests-inflight", maxConcurrency)
+		}
+		o.concurrency = model.Some(model.Concurrency{Seats: f.concurrency, Basis: model.BasisFlag})
+	}
+	var err error
+	switch {
+	case f.local:
+		if o.version, err = model.ParseVersion(f.kubeVersion); err != nil {
+			return nil, fmt.Errorf("--kube-version: %w", err)
+		}
+	case f.flags.Changed("kube-version"):
+		return nil, errors.New("--kube-version is for --local; a cluster tells its own version\nAdd --local, or leave --kube-version out")
+	default:
+		o.client, o.name, err = a.connect(printers.IsTerminal(a.ErrOut))
+	}
+	return o, err
+}
+
+// configuration is what a command works on.
+type configuration struct {
+	*origin
+	*model.Config
+	// load has no figures unless they were asked for and came.
+	load *monitor.Load
+}
+
+// figures says whether a command uses the server's live figures, which cost a scrape.
+type figures bool
+
+const (
+	withFigures    figures = true
+	withoutFigures figures = false
+)
+
+func (a *app) load(ctx context.Context, f *configFlags, live figures) (*configuration, error) {
+	o, err := a.open(f)
+	if err != nil {
+		return nil, err
+	}
+	return a.read(ctx, o, live)
+}
+
+// read gets the configuration, and notes whatever is missing or doubtful about it.
+func (a *app) read(ctx context.Context, o *origin, live figures) (*configuration, error) {
+	state := &cluster.State{Version: o.version}
+	if o.client == nil {
+		state.Objects = model.Defaults(o.version)
+	} else {
+		var err error
+		if state, err = o.client.Read(ctx, bool(live)); err != nil {
+			return nil, err
+		}
+	}
+	a.noteDoubts(state)
+
+	var limits map[string]model.Limits
+	if state.Metrics != nil {
+		limits = state.Metrics.Limits
+	}
+	total := o.concurrency.Or(model.ReadConcurrency(state.Objects, state.Version, limits)).Or(model.Some(model.DefaultConcurrency))
+	c := &configuration{origin: o, Config: model.NewConfig(state.Objects, state.Version, total.Value)}
+	if !o.concurrency.Known && slices.ContainsFunc(state.Levels, func(l model.LevelState) bool { return l.Draining }) {
+		c.Config = c.WithReportedSeats(limits)
+		a.note("a deleted level still has requests, and keeps its shares until they end")
+	}
+
+	sample := model.Sample{Time: time.Now(), Config: c.settings(), Metrics: state.Metrics}
+	if state.Levels != nil {
+		sample.Dump = &model.Dump{Levels: state.Levels}
+	}
+	m := monitor.New()
+	m.Observe(sample)
+	c.load = &m.Snapshot().Load
+	return c, nil
+}
+
+func (a *app) noteDoubts(state *cluster.State) {
+	if state.VersionGuessed {
+		a.note(fmt.Sprintf("the server hides its version; its API suggests %s or a little earlier", state.Version))
+	}
+	if state.Version.Minor > model.Newest.Minor {
+		a.note(fmt.Sprintf("%s is newer than this plugin knows, so it is taken to behave as %s does", state.Version, model.Newest))
+	}
+	if state.APFDisabled {
+		a.warn("APF is turned off on this server (--enable-priority-and-fairness=false), so this configuration has no effect")
+		return
+	}
+	a.noteProblems(state.Problems)
+}
+
+func (c *configuration) settings() *model.Settings {
+	return &model.Settings{Source: c.name, Version: c.Version, Concurrency: c.Concurrency, Objects: c.Objects}
+}
+
+// source names the configuration in text output.
+func (c *configuration) source() string {
+	if c.client == nil {
+		return fmt.Sprintf("%s of %s", c.name, c.Version)
+	}
+	return fmt.Sprintf("cluster %s (%s)", c.name, c.Version)
+}
+
+// sourceAndSeats is for output that gives seats without giving their total.
+func (c *configuration) sourceAndSeats() string {
+	if c.Concurrency.Basis == model.BasisAssumed {
+		return fmt.Sprintf("%s, %d seats assumed", c.source(), c.Concurrency.Seats)
+	}
+	return c.source()
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // OIDC, and the advice on retired providers.
+	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/kubectlapf/kubectl-apf/internal/cluster"
+)
+
+// connection is kubectl's connection flags.
+type connection struct {
+	kube *genericclioptions.ConfigFlags
+}
+
+func newConnection() *connection { return &connection{genericclioptions.NewConfigFlags(true)} }
+
+// everydayFlags show in the help. The rest of kubectl's work all the same.
+var everydayFlags = []string{"kubeconfig", "context", "namespace", "as", "as-group", "request-timeout"}
+
+func (c *connection) addFlags(flags *pflag.FlagSet) {
+	c.kube.AddFlags(flags)
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(everydayFlags, flag.Name) })
+	for name, usage := range map[string]string{
+		"kubeconfig":      "Path to the kubeconfig file",
+		"context":         "The kubeconfig context; kubectl's other connection flags work too",
+		"namespace":       "Namespace of the request asked about",
+		"as":              "The user asked about, or where none is, the user to impersonate",
+		"as-group":        "A group of that user; may be repeated",
+		"request-timeout": "How long to wait for one response; 0 means 20s",
+	} {
+		flags.Lookup(name).Usage = usage
+	}
+}
+
+// takeSubject makes --as and its companions name the identity asked about, so
+// that the connection keeps the caller's own credentials.
+func (c *connection) takeSubject() rest.ImpersonationConfig {
+	subject := rest.ImpersonationConfig{UserName: *c.kube.Impersonate, Groups: *c.kube.ImpersonateGroup, UID: *c.kube.ImpersonateUID}
+	c.kube.Impersonate, c.kube.ImpersonateGroup, c.kube.ImpersonateUID, c.kube.ImpersonateUserExtra = nil, nil, nil, nil
+	return subject
+}
+
+// clientGoFallback is where client-go connects when nothing names a server.
+const clientGoFallback = "http://localhost:8080"
+
+// connect prepares a client, and names its context. It sends nothing yet.
+func (c *connection) connect(attended bool) (client *cluster.Client, name string, err error) {
+	config, err := c.kube.ToRESTConfig()
+	if err != nil {
+		return nil, "", fmt.Errorf("cannot use the kubeconfig: %w\nCheck it with kubectl config get-contexts, or add --local to work without a cluster", err)
+	}
+	raw, _ := c.kube.ToRawKubeConfigLoader().RawConfig() // It has just loaded.
+	name = cmp.Or(*c.kube.Context, raw.CurrentContext)
+	if config.Host == clientGoFallback && *c.kube.APIServer == "" && !namesFallback(raw, name) {
+		return nil, "", errNoCluster(raw)
+	}
+	config.UserAgent = "kubectl-apf"
+	if client, err = cluster.New(config, attended); err != nil {
+		return nil, "", err
+	}
+	if name == "" || *c.kube.APIServer != "" {
+		name = client.Address()
+	}
+	return client, name, nil
+}
+
+func namesFallback(raw clientcmdapi.Config, contextName string) bool {
+	context := raw.Contexts[contextName]
+	return context != nil && raw.Clusters[context.Cluster] != nil && raw.Clusters[context.Cluster].Server == clientGoFallback
+}
+
+func errNoCluster(raw clientcmdapi.Config) error {
+	const without = "or add --local to use the built-in defaults without a cluster"
+	if contexts := slices.Sorted(maps.Keys(raw.Contexts)); len(contexts) > 0 {
+		return fmt.Errorf("no cluster is selected in the kubeconfig\nChoose a context, such as --context=%s, %s", contexts[0], without)
+	}
+	return errors.New("no cluster is configured\nSet KUBECONFIG or --kubeconfig, " + without)
+}
+
+// defaultNamespace is that of the context, as for kubectl.
+func (c *connection) defaultNamespace() string {
+	namespace, _, _ := c.kube.ToRawKubeConfigLoader().Namespace() // Without one, requests are in "default".
+	return namespace
+}

@@ -1,0 +1,96 @@
+// Package cli holds the commands: their flags, wiring and exit codes.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/klog/v2"
+
+	"github.com/kubectlapf/kubectl-apf/internal/render"
+)
+
+// The exit codes.
+const (
+	exitSuccess = 0
+	exitVerdict = 1
+	exitFailure = 2
+)
+
+// errVerdict ends a command that did its job, and has printed a result that a script should notice.
+var errVerdict = errors.New("verdict")
+
+// Run carries out one command line, and returns its exit code.
+func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
+	// client-go's log lines repeat our errors, and would spoil the screen.
+	klog.SetLogger(logr.Discard())
+
+	root := New(streams)
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return exitSuccess
+	case errors.Is(err, errVerdict):
+		return exitVerdict
+	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)), errors.Is(err, context.Canceled):
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(streams.ErrOut, "error:", render.CleanLines(err.Error()))
+	return exitFailure
+}
+
+// app is what all commands share.
+type app struct {
+	console
+	*connection
+}
+
+// New builds the tree of commands. It reads no file and calls no server.
+func New(streams genericiooptions.IOStreams) *cobra.Command {
+	a := &app{console{streams}, newConnection()}
+	root := &cobra.Command{
+		Use:   "kubectl-apf",
+		Short: "See and tune Kubernetes API Priority and Fairness",
+		Long: `See and tune Kubernetes API Priority and Fairness (APF): who is throttled and
+by whom, where a request lands and why. It never changes a cluster.`,
+		Example: `  # Who is throttled now, and by whom?
+  kubectl apf top
+
+  # Where do this account's requests land?
+  kubectl apf explain --as=system:serviceaccount:shop:operator
+
+  # Look around with no cluster
+  kubectl apf top --demo`,
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl apf"},
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+	root.SetFlagErrorFunc(usageError)
+	a.connection.addFlags(root.PersistentFlags())
+	root.AddCommand(
+		newTop(a),
+		newExplain(a),
+		newLadder(a),
+		newLevels(a),
+	)
+	return root
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
+}
+
+func noArgs(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return usageError(cmd, fmt.Errorf("unexpected argument %q", args[0]))
+	}
+	return nil
+}
