@@ -141,7 +141,7 @@ func TestVerifyComparesBothHeaders(t *testing.T) {
 		want    model.Maybe[bool]
 		note    string
 	}{
-		{probes, model.Verdict{Classified: true, SchemaUID: "schema-probes", LevelUID: "level-exempt"}, model.Some(true), "agrees"},
+		{probes, model.Verdict{Classified: true, SchemaUID: "schema-probes", LevelUID: "level-exempt"}, model.Some(true), "agree"},
 		{probes, model.Verdict{Classified: true, SchemaUID: "schema-probes", LevelUID: "level-system"}, model.Some(false), "level system"},
 		{probes, model.Verdict{Classified: true, SchemaUID: "new", LevelUID: "level-exempt"}, model.Some(false), "UID new"},
 		{probes, model.Verdict{}, model.Some(false), "no APF headers"},

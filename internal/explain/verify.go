@@ -25,7 +25,7 @@ func Verify(config *model.Config, ours *model.Schema, verdict model.Verdict) Ver
 	case !verdict.Classified:
 		return disagrees("the server's response has no APF headers: APF is off, or a proxy removes them")
 	case ours != nil && ours.UID == verdict.SchemaUID && ours.Level.UID == verdict.LevelUID:
-		return agrees("the server agrees: its response headers name this schema and level")
+		return agrees("the server's response headers agree")
 	}
 	schema, level := "with UID "+string(verdict.SchemaUID), "with UID "+string(verdict.LevelUID)
 	if found := config.SchemaByUID(verdict.SchemaUID); found != nil {

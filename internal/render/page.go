@@ -24,8 +24,8 @@ func (p *Page) String() string { return p.text.String() }
 const (
 	gap = "  "
 	// narrowest is the least width that a table's last column is wrapped to. With less, it moves below its row.
-	narrowest   = 32
-	belowIndent = 6
+	narrowest = 32
+	below     = "    └ "
 )
 
 // line writes a paragraph.
@@ -95,20 +95,26 @@ func (p *Page) table(t table) {
 			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
 		}
 	}
-	for r, row := range rows {
+	for _, row := range rows {
 		last, lead := len(row)-1, ""
 		for i, cell := range row[:last] {
 			lead += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)) + gap
 		}
-		if p.Width == 0 || p.Width-ansi.StringWidth(lead) >= min(widths[last], narrowest) {
+		needed := max(min(widths[last], narrowest), longestWord(row[last]))
+		if p.Width == 0 || row[last] == "" || p.Width-ansi.StringWidth(lead) >= needed {
 			p.hang(lead, row[last])
-			continue
-		}
-		p.hang(lead, "")
-		if isHeader := r < len(rows)-len(t.rows); !isHeader && row[last] != "" {
-			p.hang(strings.Repeat(" ", belowIndent), row[last])
+		} else {
+			p.hang(lead, "")
+			p.hang(below, row[last])
 		}
 	}
+}
+
+func longestWord(text string) (width int) {
+	for word := range strings.SplitSeq(text, " ") {
+		width = max(width, ansi.StringWidth(word))
+	}
+	return width
 }
 
 // sourceCaption ends a page by naming its source.
