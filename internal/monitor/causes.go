@@ -1,7 +1,6 @@
 package monitor
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,9 +35,9 @@ const (
 type incident struct {
 	*evidence
 	level *Level
-	// rows are the level's requests, and users their flows. Both are empty if users are unknown.
-	rows  []model.HeldRequest
-	users []Flow
+	// requests are the level's, and users their flows. Both are empty if users are unknown.
+	requests []*model.HeldRequest
+	users    []Flow
 	// culprit is nil unless one user or family dominates.
 	culprit *Flow
 }
@@ -47,10 +46,10 @@ type incident struct {
 func (e *evidence) explain(level *Level) Diagnosis {
 	in := incident{evidence: e, level: level}
 	if rows := e.rowsOf(level.Name); 2*countIf(rows, isWaiting) >= level.Queued.Value {
-		in.rows, in.users = rows, e.flowsOf(rows, ByUser)
+		in.requests, in.users = rows, e.across(rows, ByUser)
 	}
 	if in.culprit = in.dominant(in.users); in.culprit == nil && slices.ContainsFunc(in.users, func(f Flow) bool { return familyOf(f.User) != f.User }) {
-		in.culprit = in.dominant(e.flowsOf(in.rows, ByFamily))
+		in.culprit = in.dominant(e.across(in.requests, ByFamily))
 	}
 	var d Diagnosis
 	for _, cause := range []func() Diagnosis{
@@ -65,22 +64,15 @@ func (e *evidence) explain(level *Level) Diagnosis {
 	return d
 }
 
-func isWaiting(r model.HeldRequest) bool { return !r.Executing }
+func isWaiting(r *model.HeldRequest) bool { return !r.Executing }
 
-// rowsOf leaves schemas out, since a user loads a level through all of them.
-func (e *evidence) rowsOf(level string) []model.HeldRequest {
-	rows := make([]model.HeldRequest, 0, len(e.Requests))
-	for _, r := range e.Requests {
-		if r.Level == level {
-			r.Schema = ""
-			rows = append(rows, r)
-		}
-	}
-	return rows
+func (e *evidence) rowsOf(level string) []*model.HeldRequest {
+	return e.rows(func(r *model.HeldRequest) bool { return r.Level == level })
 }
 
-func (e *evidence) flowsOf(rows []model.HeldRequest, by Grouping) []Flow {
-	return (&Load{Users: e.Users}).group(rows, by)
+// across groups rows across schemas, since a user loads a level through all of them.
+func (e *evidence) across(rows []*model.HeldRequest, by Grouping) []Flow {
+	return flowsOf(e.tally(rows, by, func(*model.HeldRequest) string { return "" }))
 }
 
 // demand is the level's seats and queue, on the same footing as the flows' own.
@@ -129,7 +121,7 @@ func (in *incident) exemptPressure() Diagnosis {
 	d := Diagnosis{Kind: KindExemptPressure, Next: nextForExemptPressure}
 	d.Summary = fmt.Sprintf("%s is down to %d of its %s while exempt requests take %d",
 		in.level.Name, in.level.SeatLimit.Value, words.Count(in.level.NominalSeats.Value, "seat"), exempt.SeatsInUse.Value)
-	if flows := in.flowsOf(in.rowsOf(exempt.Name), ByUser); len(flows) > 0 && 2*flows[0].SeatsInUse.Value > exempt.SeatsInUse.Value {
+	if flows := in.across(in.rowsOf(exempt.Name), ByUser); len(flows) > 0 && 2*flows[0].SeatsInUse.Value > exempt.SeatsInUse.Value {
 		d.Culprit = flows[0].User
 		d.Summary += fmt.Sprintf(", most for %s (%s)", nameOf(&flows[0]), flows[0].Doing)
 	}
@@ -181,9 +173,9 @@ func (in *incident) rejecting() Diagnosis {
 }
 
 func (in *incident) wideLists() Diagnosis {
-	var executing []model.HeldRequest
+	var executing []*model.HeldRequest
 	lists, taken := 0, 0
-	for _, r := range in.rows {
+	for _, r := range in.requests {
 		if r.Verb == "list" && r.Seats >= wideSeats {
 			if lists++; r.Executing {
 				executing, taken = append(executing, r), taken+r.Seats
@@ -194,10 +186,14 @@ func (in *incident) wideLists() Diagnosis {
 	if taken == 0 || lists > fewLists || 2*taken < seats {
 		return Diagnosis{}
 	}
-	listers := in.flowsOf(executing, ByUser)
+	listers := in.across(executing, ByUser)
+	by := nameOf(&listers[0])
+	if len(listers) > 1 {
+		by += " and " + words.Count(len(listers)-1, "other")
+	}
 	return in.withVictims(Diagnosis{Kind: KindWideLists, Culprit: listers[0].User, Next: nextForWideLists, Summary: fmt.Sprintf(
 		"%s is full: %d of its %d seats go to %s by %s (%s)", in.level.Name, taken, seats,
-		words.Count(len(executing), "wide LIST"), words.List(namesOf(listers), 1), listers[0].Doing)})
+		words.Count(len(executing), "wide LIST"), by, listers[0].Doing)})
 }
 
 // wideRequests stands in for wideLists where executing requests are counted but not listed.
@@ -246,9 +242,8 @@ func (in *incident) full() Diagnosis {
 	if in.belowNominal() {
 		d.Summary += fmt.Sprintf(" and only %d of its %s", l.SeatLimit.Value, words.Count(l.NominalSeats.Value, "seat"))
 		d.Next = nextWhenLent
-	}
-	if in.Users == UsersUnknown {
-		d.Next = cmp.Or(nextToSeeUsers(in.problems), d.Next)
+	} else if len(in.users) == 0 {
+		d.Next = nextWithoutUsers(in.problems)
 	}
 	return in.withVictims(d)
 }

@@ -188,15 +188,16 @@ type steadyDiagnosis struct {
 	samples   int
 }
 
-func (s *steadyDiagnosis) follow(d Diagnosis, load *Load, now time.Time) Diagnosis {
+// follow takes the diagnosis of the queue depths seen at one time, and gives the one to show.
+func (s *steadyDiagnosis) follow(d Diagnosis, load *Load, seen time.Time) Diagnosis {
 	shown := s.shown
 	same := d.Kind == shown.Kind && d.Level == shown.Level && d.Culprit == shown.Culprit
 	graver := d.Severity.Rank() - shown.Severity.Rank()
 	clearer := shown.Kind == KindHealthy || shown.Kind == KindBusy && d.Kind != KindBusy && d.Severity.isTrouble()
 	switch {
 	case graver > 0, graver == 0 && (same || clearer), d.Kind == KindUnknown,
-		s.samples <= settlingSamples, now.Sub(s.confirmed) >= holdFor, shown.Level != "" && load.Level(shown.Level) == nil:
-		s.shown, s.confirmed = d, now
+		s.samples <= settlingSamples, seen.Sub(s.confirmed) >= holdFor, shown.Level != "" && load.Level(shown.Level) == nil:
+		s.shown, s.confirmed = d, seen
 	case same && d.Severity.isTrouble():
 		s.shown.Summary, s.shown.Next = d.Summary, d.Next
 	}

@@ -62,10 +62,9 @@ func (a action) String() string {
 // tally is a Flow being counted.
 type tally struct {
 	Flow
-	// first is one of its requests, and commonest the action that most of them share.
-	first     *model.HeldRequest
-	commonest int
-	most      int
+	first *model.HeldRequest
+	// actions is nil while all of its requests do the same, as most flows' do.
+	actions map[string]int
 	// split is set if the server sees several flows in it.
 	split bool
 }
@@ -75,69 +74,79 @@ func (l *Load) Group(by Grouping) []Flow {
 	if by == ByUser && l.Flows != nil {
 		return slices.Clone(l.Flows)
 	}
-	return l.group(l.Requests, by)
+	rows := l.rows(func(*model.HeldRequest) bool { return true })
+	tallies := l.tally(rows, by, func(r *model.HeldRequest) string { return r.Schema })
+	l.markSharedQueues(tallies)
+	return flowsOf(tallies)
 }
 
-func (l *Load) group(requests []model.HeldRequest, by Grouping) []Flow {
+func (l *Load) rows(keep func(*model.HeldRequest) bool) []*model.HeldRequest {
+	rows := make([]*model.HeldRequest, 0, len(l.Requests))
+	for i := range l.Requests {
+		if keep(&l.Requests[i]) {
+			rows = append(rows, &l.Requests[i])
+		}
+	}
+	return rows
+}
+
+// tally counts rows into flows, heaviest first.
+func (l *Load) tally(rows []*model.HeldRequest, by Grouping, schemaOf func(*model.HeldRequest) string) []*tally {
 	type member struct {
-		flow int
+		flow *tally
 		user string
 	}
 	var (
-		tallies []tally
-		flowAt  = map[[3]string]int{}
+		tallies []*tally
+		byKey   = make(map[[3]string]*tally, len(rows)/2)
 		members = map[member]bool{}
-		// Actions are numbered, so that each is worded once however many flows share it.
-		actionAt = map[action]int{}
-		wordings []string
-		counts   = map[[2]int]int{}
+		// Each action is worded once, however many flows share it.
+		wordings = map[action]string{}
 	)
-	for i := range requests {
-		r := &requests[i]
-		key := [3]string{r.Level, r.Schema, by.nameOf(r)}
-		at, seen := flowAt[key]
-		if !seen {
-			at, flowAt[key] = len(tallies), len(tallies)
-			tallies = append(tallies, tally{Flow: Flow{Level: r.Level, Schema: r.Schema, User: key[2]}, first: r})
+	for _, r := range rows {
+		key := [3]string{r.Level, schemaOf(r), by.nameOf(r)}
+		t := byKey[key]
+		if t == nil {
+			t = &tally{Flow: Flow{Level: key[0], Schema: key[1], User: key[2], Users: 1}, first: r}
+			t.Executing.Known, t.SeatsInUse.Known = l.Users != UsersWaiting, l.Users != UsersWaiting
+			byKey[key], tallies = t, append(tallies, t)
 		}
-		t := &tallies[at]
-		t.add(r)
-		if by == ByUser {
-			t.Users = 1
-		} else if m := (member{at, r.User}); !members[m] {
-			members[m] = true
+		if r.User != t.first.User && !members[member{t, r.User}] {
+			members[member{t, r.User}] = true
 			t.Users++
 		}
-
 		a := actionOf(r)
-		number, seen := actionAt[a]
-		if !seen {
-			number, actionAt[a], wordings = len(wordings), len(wordings), append(wordings, a.String())
+		doing, worded := wordings[a]
+		if !worded {
+			doing = a.String()
+			wordings[a] = doing
 		}
-		counts[[2]int{at, number}]++
-		if n := counts[[2]int{at, number}]; n > t.most || n == t.most && wordings[number] < wordings[t.commonest] {
-			t.commonest, t.most = number, n
-		}
+		t.add(r, doing)
 	}
-	order := make([]*tally, len(tallies))
-	for i := range tallies {
-		t := &tallies[i]
-		t.Doing, order[i] = wordings[t.commonest], t
-		if l.Users == UsersWaiting {
-			t.Executing, t.SeatsInUse = model.Maybe[int]{}, model.Maybe[int]{}
-		}
-	}
-	slices.SortFunc(order, heavierFirst)
-	l.markSharedQueues(order)
-	flows := make([]Flow, len(order))
-	for i, t := range order {
+	slices.SortFunc(tallies, heavierFirst)
+	return tallies
+}
+
+func flowsOf(tallies []*tally) []Flow {
+	flows := make([]Flow, len(tallies))
+	for i, t := range tallies {
 		flows[i] = t.Flow
 	}
 	return flows
 }
 
-func (t *tally) add(r *model.HeldRequest) {
-	t.Executing.Known, t.SeatsInUse.Known = true, true
+func (t *tally) add(r *model.HeldRequest, doing string) {
+	if t.actions == nil && (t.Doing == doing || t.Doing == "") {
+		t.Doing = doing
+	} else {
+		if t.actions == nil {
+			t.actions = map[string]int{t.Doing: t.Executing.Value + t.Queued}
+		}
+		t.actions[doing]++
+		if lead := t.actions[doing] - t.actions[t.Doing]; lead > 0 || lead == 0 && doing < t.Doing {
+			t.Doing = doing
+		}
+	}
 	t.split = t.split || r.Distinguisher != t.first.Distinguisher
 	if r.Executing {
 		t.Executing.Value++

@@ -58,12 +58,11 @@ func nextForForeign429s(resource string) string {
 	return "Suspect a watch cache still filling, a webhook or an aggregated API."
 }
 
-// nextToSeeUsers is empty unless a grant would help.
-func nextToSeeUsers(problems []model.Problem) string {
+func nextWithoutUsers(problems []model.Problem) string {
 	if slices.ContainsFunc(problems, func(p model.Problem) bool {
 		return p.Cause == model.Forbidden && (p.Part == model.PartLevels || p.Part == model.PartRequests)
 	}) {
 		return "To see users, ask for get on /debug/api_priority_and_fairness/*"
 	}
-	return ""
+	return "Before adding shares, see whom it serves: kubectl apf ladder"
 }

@@ -23,14 +23,6 @@ func nameOf(f *Flow) string {
 	return fmt.Sprintf("%d %s users", f.Users, f.User)
 }
 
-func namesOf(flows []Flow) []string {
-	names := make([]string, len(flows))
-	for i := range flows {
-		names[i] = nameOf(&flows[i])
-	}
-	return names
-}
-
 // holdings is "alice holds 96% of its seats and 300 of 304 queued (list pods -A)".
 func (in *incident) holdings(f *Flow) string {
 	seats, queued := in.demand()
@@ -58,9 +50,9 @@ func (in *incident) withVictims(d Diagnosis) Diagnosis {
 		d.Summary += in.busiestSchema()
 		return d
 	}
-	var victims []Flow
-	for _, f := range in.users {
-		if f.Queued > 0 && f.User != d.Culprit && familyOf(f.User) != d.Culprit {
+	var victims []*Flow
+	for i := range in.users {
+		if f := &in.users[i]; f.Queued > 0 && f.User != d.Culprit && familyOf(f.User) != d.Culprit {
 			victims = append(victims, f)
 		}
 	}
@@ -70,8 +62,11 @@ func (in *incident) withVictims(d Diagnosis) Diagnosis {
 		}
 		return d
 	}
-	slices.SortStableFunc(victims, func(a, b Flow) int { return cmp.Compare(b.OldestWait.Value, a.OldestWait.Value) })
-	names := namesOf(victims)
+	slices.SortStableFunc(victims, func(a, b *Flow) int { return cmp.Compare(b.OldestWait.Value, a.OldestWait.Value) })
+	names := make([]string, len(victims))
+	for i, victim := range victims {
+		names[i] = nameOf(victim)
+	}
 	list := words.List(names, 2)
 	if len(d.Summary)+len(list)+len(" wait.") >= summaryRoom {
 		list = words.List(names, 1)

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -164,7 +165,7 @@ func (s *server) digest(c *configuration, now time.Time, hasNews bool) {
 	if s.apfDisabled() {
 		s.load.Diagnosis = e.disabled()
 	} else {
-		s.load.Diagnosis = s.diagnosis.follow(e.diagnose(), &s.load, now)
+		s.load.Diagnosis = s.diagnosis.follow(e.diagnose(), &s.load, cmp.Or(s.dump.at, s.metrics.at))
 	}
 }
 

@@ -84,6 +84,8 @@ func diagnoseServers(counted, all []Server) Diagnosis {
 	if !worst.Diagnosis.Severity.isTrouble() {
 		if i := slices.IndexFunc(all, func(s Server) bool { return !s.fresh() || s.Diagnosis.Kind == KindUnknown }); i >= 0 {
 			worst = all[i]
+			// What was last seen there says nothing of the present.
+			worst.Diagnosis.Kind, worst.Diagnosis.Severity = KindUnknown, SeverityUnknown
 		} else if i := slices.IndexFunc(all, func(s Server) bool { return s.Diagnosis.Kind != KindHealthy }); i >= 0 {
 			worst = all[i]
 		} else {
