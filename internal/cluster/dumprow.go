@@ -30,7 +30,7 @@ func findRequestColumns(t dumpTable) (requestColumns, error) {
 		count: len(t.headers),
 		level: t.column("PriorityLevelName"), schema: t.column("FlowSchemaName"),
 		queue: t.column("QueueIndex"), position: t.column("RequestIndexInQueue"),
-		distinguisher: max(t.column("FlowDistingsher"), t.column("FlowDistinguisher")), //nolint:misspell // The server's spelling.
+		distinguisher: max(t.column("FlowDistingsher"), t.column("FlowDistinguisher")), // The first is how the server spells it.
 		arrived:       t.column("ArriveTime"), started: t.column("StartTime"),
 		initialSeats: t.column("InitialSeats"), finalSeats: t.column("FinalSeats"),
 		user: t.column("UserName"), verb: t.column("Verb"), path: t.column("APIPath"),
@@ -105,7 +105,13 @@ func hasPadding(cell string) bool { return strings.Contains(cell, "  ") }
 
 // hasSegment reports whether part is empty, or stands between slashes in the path.
 func hasSegment(path, part string) bool {
-	return part == "" || strings.Contains(path+"/", "/"+part+"/")
+	for rest, more := path, part != ""; more; {
+		_, rest, more = strings.Cut(rest, "/")
+		if after, ok := strings.CutPrefix(rest, part); ok && (after == "" || after[0] == '/') {
+			return true
+		}
+	}
+	return part == ""
 }
 
 // rejoinUserName mends a row whose user name has commas, as a certificate's

@@ -22,18 +22,19 @@ type dumpTable struct {
 // readDumpTable reads the whole response before parsing any of it, because
 // the server holds a lock that stops all classification while it writes.
 func readDumpTable(body io.Reader, required ...string) (dumpTable, error) {
-	var text strings.Builder
-	if _, err := io.Copy(&text, body); err != nil {
+	data, err := io.ReadAll(body)
+	if err != nil {
 		return dumpTable{}, err
 	}
-	header, rows, _ := strings.Cut(text.String(), "\n")
+	text := string(data)
+	header, rows, _ := strings.Cut(text, "\n")
 	table := dumpTable{headers: splitCells(nil, header), body: rows}
 	for _, name := range required {
 		if table.column(name) < 0 {
 			return dumpTable{}, fmt.Errorf("it has no %s column", name)
 		}
 	}
-	if !strings.HasSuffix(text.String(), "\n") {
+	if !strings.HasSuffix(text, "\n") {
 		return dumpTable{}, errors.New("it ends in the middle of a line")
 	}
 	return table, nil

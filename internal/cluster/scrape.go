@@ -76,11 +76,12 @@ func selectProtobuf(body io.Reader, wanted map[string]familyReader) ([]*dto.Metr
 	stream := bufio.NewReaderSize(body, 64<<10)
 	for {
 		size, err := binary.ReadUvarint(stream)
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return families, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, err
-		} else if size > maxMetricsBytes {
+		case size > maxMetricsBytes:
 			return nil, fmt.Errorf("a family claims to be %d bytes long", size)
 		}
 		head, _ := stream.Peek(min(int(size), 512)) // A short read fails below.
