@@ -34,7 +34,7 @@ func (v *explainView) answerLines(width int) []line {
 	}
 	if v.seen != nil && v.seen.Schema != a.Schema.Name {
 		warnings = slices.Insert(warnings, 0, fmt.Sprintf("The server put this request in %s (level %s), not here. "+
-			"Its dumps give no groups: add the user's groups after the name.", v.seen.Schema, v.seen.Level))
+			"Either the configuration has changed since, or the user has groups, which dumps do not give: add them after the name.", v.seen.Schema, v.seen.Level))
 	}
 	level := *a.Level
 	level.Observe(v.load)
@@ -45,12 +45,12 @@ func (v *explainView) answerLines(width int) []line {
 
 	verdicts := map[string]verdict{a.Schema.Name: {taken, strings.TrimSuffix(a.Matched.String()+"; "+a.Tie(), "; ")}}
 	addSkips(verdicts, a.Skipped)
-	return slices.Concat(
+	return v.withLadder(verdicts, width,
 		labelled("Schema", heading, fmt.Sprintf("%s (precedence %d)", a.Schema.Name, a.Precedence.Value), width),
 		labelled("Level", heading, level.Name+": "+level.Seats(), width),
 		labelled("Flow", plain, flow, width),
 		labelled("When full", plain, a.WhenFull(), width),
-		warningLines(warnings, width), []line{nil}, v.fittedLadder(verdicts, width))
+		warningLines(warnings, width))
 }
 
 // routeLines mark every schema that gets some request of the identity.
@@ -62,10 +62,10 @@ func (v *explainView) routeLines(width int) []line {
 		verdicts[route.FlowSchema], names = verdict{taken, route.Summary()}, append(names, route.FlowSchema)
 	}
 	addSkips(verdicts, v.routes.Skipped)
-	return slices.Concat(
+	return v.withLadder(verdicts, width,
 		labelled("Groups", plain, strings.Join(v.identity.Groups, ", "), width),
 		labelled("Routes", heading, words.List(names, len(names)), width),
-		warningLines(v.routes.Warnings, width), []line{nil}, v.fittedLadder(verdicts, width))
+		warningLines(v.routes.Warnings, width))
 }
 
 // outcome is what a schema does with the question.
@@ -92,18 +92,18 @@ func addSkips(verdicts map[string]verdict, skips []explain.Skip) {
 	}
 }
 
-// fittedLadder is the whole ladder if the screen has room, and otherwise the rungs that matter.
-func (v *explainView) fittedLadder(verdicts map[string]verdict, width int) []line {
-	const aboveLadder = 6
-	if len(v.config.Schemas) <= v.page-aboveLadder {
-		if whole := ladderLines(v.config.Schemas, verdicts, width); len(whole) <= v.page-aboveLadder {
-			return whole
+// withLadder follows paragraphs with the whole ladder if the screen has room, and otherwise with the rungs that matter.
+func (v *explainView) withLadder(verdicts map[string]verdict, width int, paragraphs ...[]line) []line {
+	lines := append(slices.Concat(paragraphs...), nil)
+	if room := v.page - len(lines); len(v.config.Schemas) <= room {
+		if whole := ladderLines(v.config.Schemas, verdicts, width); len(whole) <= room {
+			return append(lines, whole...)
 		}
 	}
 	decisive := slices.DeleteFunc(slices.Clone(v.config.Schemas), func(s *model.Schema) bool { return verdicts[s.Name].outcome < nearlyTaken })
-	lines := ladderLines(decisive, verdicts, width)
+	lines = append(lines, ladderLines(decisive, verdicts, width)...)
 	if rest := len(v.config.Schemas) - len(decisive); rest > 0 {
-		lines = append(lines, line{spaces(rungIndent), {"and " + words.Count(rest, "other schema") + " with no part in it", faint}})
+		lines = append(lines, line{spaces(rungIndent), {words.Count(rest, "other schema") + " not shown", faint}})
 	}
 	return lines
 }

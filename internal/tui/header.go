@@ -68,7 +68,7 @@ func (r *root) freshness() span {
 		age = fmt.Sprintf("%.0fs", seconds)
 	}
 	switch {
-	case len(r.shown.Servers) == 0:
+	case len(r.shown.Servers) == 0 && r.shown.Config == nil:
 		return span{"loading…", faint}
 	case !oldest.Known:
 		return span{"no live figures", warning}
@@ -130,7 +130,11 @@ func (r *root) alerts() []line {
 	var lines []line
 	for i := range r.shown.Servers {
 		server := &r.shown.Servers[i]
-		for _, problem := range byCause(server.Problems) {
+		// With APF off there are no dumps to miss.
+		problems := slices.DeleteFunc(slices.Clone(server.Problems), func(p model.Problem) bool {
+			return !r.shown.APFEnabled && p.Cause == model.NotServed
+		})
+		for _, problem := range byCause(problems) {
 			if len(r.shown.Servers) > 1 {
 				problem = server.Name + ": " + problem
 			}

@@ -36,7 +36,7 @@ var (
 	keySortBack = bind("<", "sort", "sort by the one before", "<")
 	keyInvert   = bind("I", "invert", "invert the order", "I")
 
-	keyOpen     = bind("enter", "open", "history, requests or details", "enter")
+	keyOpen     = bind("enter", "open", "history, requests or rules", "enter")
 	keyExplain  = bind("e", "explain", "explain the row's request", "e")
 	keyGroup    = bind("b", "group", "group flows another way", "b")
 	keyDescribe = bind("d", "describe", "all of a schema's rules", "d")

@@ -40,7 +40,7 @@ func newLadderView() *ladderView {
 		textColumn("LEVEL", 12, func(r *rung) string { return r.PriorityLevel }),
 		textColumn("FLOWS", 11, func(r *rung) string { return cmp.Or(r.Distinguisher, render.None) }).onlyFrom(120),
 		textColumn("ORIGIN", 9, func(r *rung) string { return strings.Join(r.Marks(), ", ") }).onlyFrom(100),
-		figureColumn("SEATS", plain, render.Int, func(r *rung) model.Maybe[int] { return r.SeatsInUse }).onlyFrom(72),
+		figureColumn("SEATS", plain, render.Int, func(r *rung) model.Maybe[int] { return r.SeatsInUse }).onlyFrom(88),
 		figureColumn("QUEUED", warning, render.Int, func(r *rung) model.Maybe[int] { return r.Queued }).onlyFrom(65),
 		figureColumn("REQ/s", plain, render.Rate, func(r *rung) model.Maybe[float64] { return r.DispatchedPerSecond }),
 		figureColumn("429/s", alarm, render.Rate, func(r *rung) model.Maybe[float64] { return r.RejectedPerSecond }),
@@ -117,11 +117,16 @@ func (v *ladderView) draw(width, height int) []line {
 }
 
 func rungDetail(r *explain.Rung, width int) []line {
-	t, goesTo := plain, r.PriorityLevel+", all as one flow"
-	if r.Dangling {
-		t, goesTo = critical, r.PriorityLevel+", which does not exist, so the server skips this schema"
-	} else if r.Distinguisher != "" {
-		goesTo = r.PriorityLevel + ", a flow for each " + strings.ToLower(strings.TrimPrefix(r.Distinguisher, "By"))
+	t, goesTo := plain, r.PriorityLevel
+	switch {
+	case r.Dangling:
+		t, goesTo = critical, goesTo+", which does not exist, so the server skips this schema"
+	case r.Schema.Level.Type() != model.TypeQueue:
+		goesTo += ", which has no queues"
+	case r.Distinguisher == "":
+		goesTo += ", all as one flow"
+	default:
+		goesTo += ", a flow for each " + strings.ToLower(strings.TrimPrefix(r.Distinguisher, "By"))
 	}
 	lines := labelled("Level", t, goesTo, width)
 	for i, rule := range r.Rules {

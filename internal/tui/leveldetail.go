@@ -42,7 +42,7 @@ func levelDetail(s scene, level *monitor.Level, width, height int) []line {
 	return append(fill(append(lines, footer...), height-len(history)), history...)
 }
 
-// levelNote is the level's 429s by reason, or else its shape.
+// levelNote is the level's 429s by reason, or else its shape. Only metrics give reasons, so they can lag the table's rate.
 func levelNote(level *monitor.Level) line {
 	var rates, totals []string
 	for _, reason := range slices.Sorted(maps.Keys(level.RejectedByReason)) {
@@ -59,7 +59,7 @@ func levelNote(level *monitor.Level) line {
 	case level.Draining:
 		return text(warning, "deleted, and draining")
 	case len(rates) > 0:
-		return text(critical, "429s: "+strings.Join(rates, ", "))
+		return text(critical, "429s at the last scrape: "+strings.Join(rates, ", "))
 	case len(totals) > 0:
 		return text(plain, "429s since the server started: "+strings.Join(totals, ", "))
 	case level.Type == model.TypeExempt:

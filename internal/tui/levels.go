@@ -17,6 +17,8 @@ import (
 type levelsView struct {
 	scene
 	table[monitor.Level]
+	// troubled is the last level that a diagnosis named. It stays selected as it recovers.
+	troubled string
 }
 
 func newLevelsView() *levelsView {
@@ -32,15 +34,15 @@ func newLevelsView() *levelsView {
 		column[level]{title: "NOMINAL", width: 9, numeric: true, from: 62, cell: nominalSeats, compare: func(a, b *level) int {
 			return cmp.Compare(a.NominalSeats.Value, b.NominalSeats.Value)
 		}},
-		v.trendColumn("seats", monitor.FigureSeats, accent).onlyFrom(170),
+		v.trendColumn(monitor.FigureSeats, accent).onlyFrom(170),
 		figureColumn("QUEUED", warning, render.Int, func(l *level) model.Maybe[int] { return l.Queued }),
-		v.trendColumn("", monitor.FigureQueued, warning).onlyFrom(79),
-		timeColumn("WAIT50", func(l *level) model.Maybe[float64] { return l.WaitP50 }).onlyFrom(130),
-		timeColumn("WAIT99", func(l *level) model.Maybe[float64] { return l.WaitP99 }).onlyFrom(53),
+		v.trendColumn(monitor.FigureQueued, warning).onlyFrom(79),
+		waitColumn("WAIT50", func(l *level) model.Maybe[float64] { return l.WaitP50 }).onlyFrom(130),
+		waitColumn("WAIT99", func(l *level) model.Maybe[float64] { return l.WaitP99 }).onlyFrom(53),
 		timeColumn("EXEC", func(l *level) model.Maybe[float64] { return l.Execution }).onlyFrom(100),
 		figureColumn("REQ/s", plain, render.Rate, func(l *level) model.Maybe[float64] { return l.DispatchedPerSecond }).onlyFrom(90),
 		figureColumn("429/s", alarm, render.Rate, func(l *level) model.Maybe[float64] { return l.RejectedPerSecond }),
-		v.trendColumn("", monitor.FigureRejectedPerSecond, critical).onlyFrom(140),
+		v.trendColumn(monitor.FigureRejectedPerSecond, critical).onlyFrom(140),
 	)
 	v.mark = func(l *level) span {
 		if l.Severity.Rank() <= monitor.SeverityOK.Rank() {
@@ -89,7 +91,7 @@ func timeColumn(title string, value func(*monitor.Level) model.Maybe[float64]) c
 	timed := c.cell
 	c.cell = func(l *monitor.Level, width int) line {
 		idle := l.DispatchedPerSecond == model.Some(0.0) && l.Executing == model.Some(0) && l.Queued == model.Some(0)
-		if !value(l).Known && (idle || l.Type == model.TypeExempt) {
+		if !value(l).Known && idle {
 			return text(faint, render.None)
 		}
 		return timed(l, width)
@@ -97,9 +99,21 @@ func timeColumn(title string, value func(*monitor.Level) model.Maybe[float64]) c
 	return c
 }
 
-func (v *levelsView) trendColumn(title string, figure monitor.Figure, t tone) column[monitor.Level] {
+func waitColumn(title string, value func(*monitor.Level) model.Maybe[float64]) column[monitor.Level] {
+	c := timeColumn(title, value)
+	timed := c.cell
+	c.cell = func(l *monitor.Level, width int) line {
+		if l.Type == model.TypeExempt {
+			return text(faint, render.None)
+		}
+		return timed(l, width)
+	}
+	return c
+}
+
+func (v *levelsView) trendColumn(figure monitor.Figure, t tone) column[monitor.Level] {
 	const period, ripple = time.Minute, 8
-	return column[monitor.Level]{title: title, width: 6, most: 20, cell: func(l *monitor.Level, width int) line {
+	return column[monitor.Level]{width: 6, most: 20, cell: func(l *monitor.Level, width int) line {
 		now := v.snapshot.Time
 		return sparkline(l.History.Columns(figure, now.Add(-period), now, width), ripple, t)
 	}}
@@ -112,8 +126,10 @@ func (v *levelsView) show(s scene) {
 		return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), cmp.Compare(b.NominalSeats.Value, a.NominalSeats.Value))
 	})
 	v.setRows(levels)
-	if troubled := s.load.Diagnosis.Level; !v.chosen && troubled != "" {
-		v.selectRow(troubled)
+	v.troubled = cmp.Or(s.load.Diagnosis.Level, v.troubled)
+	if !v.chosen {
+		v.moveTo(0)
+		v.selectRow(v.troubled)
 	}
 }
 

@@ -1,0 +1,170 @@
+package tui
+
+import (
+	"testing"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/modeltest"
+)
+
+func TestFirstScreenAnswersTheIncident(t *testing.T) {
+	for _, size := range [][2]int{{80, 24}, {120, 40}, {200, 60}} {
+		s := newScreen(t, Options{}).resize(size[0], size[1]).hold(flood())
+		s.wants(
+			`prod-eu  v1.34.3  (about )?600 seats  updated 0s ago`,
+			`^ [!~] workload-low is full: monitoring/prometheus`, `^ → \w`,
+			`^>[!~] workload-low +█+ +40/40 +245 -205 .* 303 `,
+			`^   monitoring/prometheus .* 40 +300 +3.0s +list configmaps -A`,
+			`^   shop/operator .* 0 +3 +3.0s +create configmaps`,
+			`queues .*█.* 6 of 128 full at 50`,
+			`q quit\z`)
+		for _, level := range defaultLevels {
+			s.wants(rowsOf(level))
+		}
+	}
+}
+
+func TestThoseWhoWaitComeBeforeThoseWhoRun(t *testing.T) {
+	requests := flood()
+	for _, busy := range []string{"a", "b", "c", "d", "e", "f"} {
+		requests = append(requests, requestsOf(busy, "list", "", 5, 0)...)
+	}
+	newScreen(t, Options{}).hold(requests).wants(`WHO \(\d of 8\)`, rowsOf("monitoring/prometheus", "shop/operator"))
+}
+
+func TestOverlappingHandsAreNamed(t *testing.T) {
+	// Two hands of 6 among 6 queues are the same.
+	objects := model.Defaults(version)
+	for i := range objects.Levels {
+		if objects.Levels[i].Name == "workload-low" {
+			objects.Levels[i] = modeltest.QueueLevel("workload-low", 100, 6, 6, 50)
+			objects.Levels[i].Generation = 2
+		}
+	}
+	requests := flood()
+	for i := range requests {
+		requests[i].Queue = i % 6
+	}
+	s := newScreen(t, Options{})
+	s.observe(model.Sample{Config: settings(objects)})
+	s.hold(requests).wants(`shop/operator shares 6 of its 6 queues with monitoring/prometheus`)
+}
+
+func TestRejectionsShowByReason(t *testing.T) {
+	s := newScreen(t, Options{})
+	for second := range 20 {
+		sample := sampleOf(flood())
+		sample.Metrics.Schemas[0].Rejected = map[model.Reason]float64{model.QueueFull: 30 * float64(second), model.TimeOut: 2 * float64(second)}
+		s.observe(sample)
+	}
+	s.wants(`^>! workload-low .* 32$`, `30/s queue-full, 2/s time-out`)
+}
+
+func TestWhatTheDumpsLeaveOutIsSaid(t *testing.T) {
+	sample := sampleOf(requestsOf(victim, "create", "shop", 0, 3))
+	sample.Dump.Requests.WaitingOnly, sample.Dump.Requests.Untrusted = true, 2
+	s := newScreen(t, Options{})
+	s.observe(sample)
+	s.press("2").wants(`shop/operator +workload-low +\? +3 `, `Before 1.28`, `Left out: 2 rows`)
+}
+
+func TestUnknownIsNotZero(t *testing.T) {
+	s := newScreen(t, Options{})
+	s.wants(`workload-low +\?/\? +245 +\? +\? +\?$`, `no live figures`).lacks(`░`, `\b0/`)
+}
+
+func TestWithoutDumpsSchemasStandInForUsers(t *testing.T) {
+	s := newScreen(t, Options{})
+	for range 8 {
+		s.observe(model.Sample{Metrics: sampleOf(flood()).Metrics, Problems: []model.Problem{
+			{Part: model.PartLevels, Cause: model.Forbidden, Message: "ask for get on the dumps"},
+			{Part: model.PartRequests, Cause: model.Forbidden, Message: "ask for get on the dumps"},
+		}})
+	}
+	s.wants(`Cannot read queue depths and users: ask for get on the dumps`, `users are unknown`, `service-accounts +40 +303`)
+	s.press("2").wants(`Users are unknown`)
+}
+
+func TestStaleFiguresStayWithTheirAgeAndCause(t *testing.T) {
+	s := newScreen(t, Options{}).hold(flood())
+	for range 60 {
+		s.observe(model.Sample{Problems: []model.Problem{
+			{Part: model.PartLevels, Cause: model.Unreachable, Message: "connection refused"},
+			{Part: model.PartMetrics, Cause: model.Unreachable, Message: "connection refused"},
+		}})
+	}
+	s.wants(`STALE: 60s old`, `connection refused`, `40/40`)
+	s.hold(nil).lacks(`STALE`, `connection refused`)
+}
+
+func TestThrottledPollsGetTheCure(t *testing.T) {
+	objects := model.Defaults(version)
+	for i := range objects.Levels {
+		if objects.Levels[i].Name == "global-default" {
+			objects.Levels[i].UID = "uid"
+		}
+	}
+	s := newScreen(t, Options{}).resize(200, 60)
+	sample := sampleOf(nil)
+	sample.Config, sample.Poll = settings(objects), &model.Poll{LevelUID: "uid", Classified: true}
+	s.observe(sample)
+	s.wants(`you: global-default ok`).lacks(model.ObserverCure)
+	s.observe(model.Sample{Poll: sample.Poll, Problems: []model.Problem{{Part: model.PartLevels, Cause: model.Throttled, Message: "429"}}})
+	s.wants(`you: global-default throttled`, model.ObserverCure)
+}
+
+func TestAPFOffShowsTheLegacyCounters(t *testing.T) {
+	s := newScreen(t, Options{})
+	s.observe(model.Sample{Metrics: &model.Metrics{StartTime: 1, Inflight: model.Some(model.Inflight{ReadOnly: 17, Mutating: 4})}})
+	s.wants(`read-only +17 `, `mutating +4 `, `peak of the last second`).lacks(`workload-low`)
+}
+
+func TestSortFilterAndSelection(t *testing.T) {
+	s := newScreen(t, Options{}).hold(flood())
+	s.wants(`QUEUED▼`).press("<", "<", "<").wants(`LEVEL▲`, rowsOf(defaultLevels...), `^>[!~] workload-low`)
+	s.press("I").wants(`LEVEL▼`, rowsOf("workload-low", "workload-high", "system"), `^>[!~] workload-low`)
+	s.press("jj").wants(`^>  system`).hold(flood()).wants(`^>  system`)
+
+	s.press("/", "HIGH").wants(`2 of 8 match`, rowsOf("workload-high", "node-high")).lacks(rowsOf("system"))
+	s.press("q").wants(`Nothing matches`).press("esc").wants(rowsOf("system"))
+	if s.quit {
+		t.Error("q in a filter quit")
+	}
+}
+
+func TestSelectionFollowsItsRowAsFiguresChange(t *testing.T) {
+	s := newScreen(t, Options{}).hold(flood()).press("2", "j").wants(rowsOf("monitoring/prometheus", "shop/operator"), `^>. shop/operator`)
+	s.hold(append(requestsOf(culprit, "list", "", 0, 1), requestsOf(victim, "create", "shop", 0, 9)...))
+	s.wants(rowsOf("shop/operator", "monitoring/prometheus"), `^>. shop/operator`)
+}
+
+func TestPauseKeepsTheFigures(t *testing.T) {
+	s := newScreen(t, Options{}).hold(flood()).press("space").hold(nil)
+	s.wants(`PAUSED`, `40/40`, `updated 8s ago`, `space resume`)
+	s.press("Z").lacks(`PAUSED`, `40/40`)
+}
+
+func TestHistoryMarksAChangeOfConfiguration(t *testing.T) {
+	s := newScreen(t, Options{}).hold(flood()).press("enter")
+	s.wants(`Seats  █ 40 in use  ╌ limit 40`, `Queued  █ 303\n +303 ┤ .*█$`, `Wait `, `429s `).lacks(`▲`)
+
+	objects := model.Defaults(version)
+	objects.Levels = append(objects.Levels, modeltest.RejectLevel("new", 5))
+	s.observe(model.Sample{Config: settings(objects)})
+	changed := s.now.Local().Format(time.TimeOnly)
+	s.hold(nil).wants(`─▲─`, `configuration changed at `+changed, `┊`, `█\.+$`)
+
+	for range 120 {
+		s.hold(nil)
+	}
+	s.wants(`15 min ago`).lacks(`▲`, `303`)
+}
+
+func TestMetersShowOnlyAllAsFullAndOnlyNoneAsEmpty(t *testing.T) {
+	for used, want := range map[int]string{0: "░░░░", 1: "█░░░", 500: "██░░", 999: "███░", 1000: "████", 1500: "████"} {
+		if got := bar(used, 1000, 4); got[0].text+got[1].text != want {
+			t.Errorf("%d of 1000: got %v, want %s", used, got, want)
+		}
+	}
+}
