@@ -43,7 +43,6 @@ var (
 		"create": http.MethodPost, "update": http.MethodPut, "deletecollection": http.MethodDelete,
 	}
 
-	//nolint:staticcheck // The factory's fields have the deprecated set type.
 	urlParser = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 )
 

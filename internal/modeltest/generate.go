@@ -162,7 +162,7 @@ func (g *Generator) Identity() model.Identity {
 	switch {
 	case g.oneIn(12):
 		name = user.Anonymous
-	case g.oneIn(12): // These only look like service accounts.
+	case g.oneIn(11): // These only look like service accounts.
 		name = serviceaccount.ServiceAccountUsernamePrefix + pick(g, "shop", "shop:", "shop:app:x")
 	case g.oneIn(2):
 		name = serviceaccount.MakeUsername(pick(g, namespaces...), pick(g, accounts...))
