@@ -157,7 +157,7 @@ func (in *incident) rejecting() Diagnosis {
 	rate := words.Rate(l.RejectedPerSecond.Value)
 	if l.Type != model.TypeReject {
 		// The burst is over, and whoever holds the seats now need not have caused it.
-		d.Summary = fmt.Sprintf("%s has just answered 429 at %s a second", l.Name, rate)
+		d.Summary = fmt.Sprintf("%s has lately answered 429 at %s a second", l.Name, rate)
 		if reason, _ := largest(l.RejectedByReason); reason != "" {
 			d.Summary += " (" + string(reason) + ")"
 		}

@@ -212,7 +212,7 @@ func TestFailureKeepsDataAndMarksItStale(t *testing.T) {
 
 func TestOwnPolls(t *testing.T) {
 	f := newFake(v134)
-	f.config.Level(low).PriorityLevelConfiguration.UID = "low"
+	f.config.Level(low).UID = "low"
 	f.incident()
 	m := f.once()
 	for took, throttled := range map[time.Duration]bool{time.Millisecond: false, 2 * time.Second: true} {
