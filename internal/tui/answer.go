@@ -20,7 +20,7 @@ func labelled(label string, t tone, paragraph string, width int) []line {
 
 func warningLines(warnings []string, width int) (lines []line) {
 	for _, w := range warnings {
-		lines = append(lines, wrap(text(warning, " ~ "), warning, w, width)...)
+		lines = append(lines, wrap(text(warning, " ~ "), plain, w, width)...)
 	}
 	return lines
 }
@@ -120,7 +120,7 @@ func ladderLines(schemas []*model.Schema, verdicts map[string]verdict, width int
 		case taken:
 			mark, name, reason = span{"✓ ", good}, heading, plain
 		case nearlyTaken:
-			mark, name, reason = span{"✗ ", warning}, plain, warning
+			mark, name, reason = span{"✗ ", warning}, plain, plain
 		case missed:
 			mark = span{"✗ ", faint}
 		}

@@ -174,5 +174,5 @@ func (v *explainView) result(width int) []line {
 	if err == nil {
 		err = v.requestErr
 	}
-	return slices.Concat(labelled("", warning, err.Error(), width), []line{nil}, ladderLines(v.config.Schemas, nil, width))
+	return slices.Concat(warningLines([]string{err.Error()}, width), []line{nil}, ladderLines(v.config.Schemas, nil, width))
 }

@@ -19,7 +19,7 @@ var (
 	flowSchema    = textColumn("SCHEMA", 12, func(f *flow) string { return f.Schema })
 	flowExecuting = figureColumn("RUNNING", plain, render.Int, func(f *flow) model.Maybe[int] { return f.Executing })
 	flowSeats     = figureColumn("SEATS", plain, render.Int, func(f *flow) model.Maybe[int] { return f.SeatsInUse })
-	flowQueued    = figureColumn("QUEUED", warning, render.Int, func(f *flow) model.Maybe[int] { return model.Some(f.Queued) })
+	flowQueued    = figureColumn("QUEUED", strong, render.Int, func(f *flow) model.Maybe[int] { return model.Some(f.Queued) })
 	flowOldest    = figureColumn("OLDEST", plain, secondsOrNone, func(f *flow) model.Maybe[float64] { return f.OldestWait })
 	flowDoing     = textColumn("DOING", 14, func(f *flow) string { return f.Doing })
 )

@@ -1,20 +1,27 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/monitor"
+	"github.com/kubectlapf/kubectl-apf/internal/render"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
-// header says where the figures come from and how old they are. A long source gives way to the rest.
+// header says where the figures come from and how old they are. The server's facts give way first.
 func (r *root) header() line {
 	var lead, facts line
 	if r.playback != nil {
 		lead = line{spaces(1), {" RECORDING ", chosen}}
+	}
+	if n := len(r.shown.Servers); n > 1 {
+		facts = append(facts, span{"  " + words.Count(n, "apiserver"), plain})
 	}
 	if config := r.shown.Config; config != nil {
 		facts = append(facts, span{"  v" + config.Version.String(), plain})
@@ -22,17 +29,18 @@ func (r *root) header() line {
 			facts = append(facts, span{"  " + seatsText(config.Concurrency), plain})
 		}
 	}
-	if n := len(r.shown.Servers); n > 1 {
-		facts = append(facts, span{"  " + words.Count(n, "apiserver"), plain})
+	const leastSource = 12
+	source := render.Clean(cmp.Or(r.shown.Source, "kubectl apf"))
+	age, polls := line{spaces(2), r.freshness()}, r.ownPolls()
+	room := r.width - lead.width() - age.width() - polls.width() - 1
+	for len(facts) > 0 && facts.width()+min(textWidth(source), leastSource) > room {
+		facts = facts[:len(facts)-1]
 	}
-	facts = append(facts, spaces(2), r.freshness())
-	polls := r.ownPolls()
-	source := text(heading, " "+r.shown.Source)
-	if r.shown.Source == "" {
-		source = text(heading, " kubectl apf")
+	// Providers' context names differ at the end.
+	if excess := textWidth(source) - max(room-facts.width(), leastSource); excess > 0 {
+		source = ansi.TruncateLeft(source, excess+1, "…")
 	}
-	source = source.clip(max(r.width-lead.width()-facts.width()-polls.width(), 10))
-	left := slices.Concat(lead, source, facts)
+	left := slices.Concat(lead, text(heading, " "+source), facts, age)
 	return spread(left, polls.clip(r.width-left.width()), r.width)
 }
 
@@ -138,12 +146,12 @@ func (r *root) alerts() []line {
 			if len(r.shown.Servers) > 1 {
 				problem = server.Name + ": " + problem
 			}
-			lines = append(lines, wrap(text(warning, " ~ "), warning, problem, r.width)...)
+			lines = append(lines, wrap(text(warning, " ~ "), strong, problem, r.width)...)
 		}
 	}
 	lines = atMost(lines, max(r.height/8, 1))
 	if r.polls().Value.Throttled && r.playback == nil {
-		lines = append(lines, wrap(text(warning, " ~ "), warning, "These polls are throttled too. "+model.ObserverCure+".", r.width)...)
+		lines = append(lines, wrap(text(warning, " ~ "), strong, "These polls are throttled too. "+model.ObserverCure+".", r.width)...)
 	}
 	return fill(lines, max(len(lines), 1))
 }

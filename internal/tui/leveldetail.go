@@ -107,7 +107,7 @@ func schemaLines(load *monitor.Load, level string, width, height int) []line {
 	return listing(schemas[:max(min(len(schemas), height-1), 0)], width,
 		textColumn("SCHEMA (users are unknown)", 28, func(s *schema) string { return s.Name }),
 		figureColumn("SEATS", plain, render.Int, func(s *schema) model.Maybe[int] { return s.SeatsInUse }),
-		figureColumn("QUEUED", warning, render.Int, func(s *schema) model.Maybe[int] { return s.Queued }),
+		figureColumn("QUEUED", strong, render.Int, func(s *schema) model.Maybe[int] { return s.Queued }),
 		figureColumn("REQ/s", plain, render.Rate, func(s *schema) model.Maybe[float64] { return s.DispatchedPerSecond }),
 		figureColumn("429/s", alarm, render.Rate, func(s *schema) model.Maybe[float64] { return s.RejectedPerSecond }))
 }
@@ -153,7 +153,7 @@ func overlapLine(level *monitor.Level, flows []*monitor.Flow) []line {
 		return nil
 	}
 	return []line{{spaces(gutter), {"hands  ", strong}, {fmt.Sprintf("%s shares %d of its %s with %s", flowUser(worst),
-		worst.SharedQueues, words.Count(level.Queuing.HandSize, "queue"), model.ShortUser(worst.SharedWith)), warning}}}
+		worst.SharedQueues, words.Count(level.Queuing.HandSize, "queue"), model.ShortUser(worst.SharedWith)), plain}}}
 }
 
 // coverageLines say what the flows leave out.
@@ -163,7 +163,7 @@ func coverageLines(load *monitor.Load, width int) (lines []line) {
 	}
 	if load.UntrustedRows > 0 {
 		note := "Left out: " + words.Count(load.UntrustedRows, "row") + " of the dump that unescaped text broke."
-		lines = append(lines, wrap(line{spaces(gutter)}, warning, note, width)...)
+		lines = append(lines, warningLines([]string{note}, width)...)
 	}
 	return lines
 }

@@ -35,7 +35,7 @@ func newLevelsView() *levelsView {
 			return cmp.Compare(a.NominalSeats.Value, b.NominalSeats.Value)
 		}},
 		v.trendColumn(monitor.FigureSeats, accent).onlyFrom(170),
-		figureColumn("QUEUED", warning, render.Int, func(l *level) model.Maybe[int] { return l.Queued }),
+		figureColumn("QUEUED", strong, render.Int, func(l *level) model.Maybe[int] { return l.Queued }),
 		v.trendColumn(monitor.FigureQueued, warning).onlyFrom(79),
 		waitColumn("WAIT50", func(l *level) model.Maybe[float64] { return l.WaitP50 }).onlyFrom(130),
 		waitColumn("WAIT99", func(l *level) model.Maybe[float64] { return l.WaitP99 }).onlyFrom(53),
@@ -193,7 +193,7 @@ func diagnosisLines(d *monitor.Diagnosis, width int) []line {
 	summary := cmp.Or(d.Summary, "Waiting for the first sample…")
 	lines := wrap(line{spaces(1), severityMark(d.Severity), spaces(1)}, t, summary, width)
 	if d.Next != "" {
-		lines = append(lines, wrap(text(accent, " → "), accent, d.Next, width)...)
+		lines = append(lines, wrap(text(accent, " → "), plain, d.Next, width)...)
 	}
 	return lines
 }

@@ -112,6 +112,19 @@ func TestThrottledPollsGetTheCure(t *testing.T) {
 	s.wants(`you: global-default ok`).lacks(model.ObserverCure)
 	s.observe(model.Sample{Poll: sample.Poll, Problems: []model.Problem{{Part: model.PartLevels, Cause: model.Throttled, Message: "429"}}})
 	s.wants(`you: global-default throttled`, model.ObserverCure)
+
+	s.resize(80, 24).wants(`prod-eu .* you: global-default throttled`, `system:masters`)
+	for _, level := range defaultLevels {
+		s.wants(rowsOf(level))
+	}
+}
+
+func TestALongContextKeepsItsEnd(t *testing.T) {
+	config := settings(model.Defaults(version))
+	config.Source = "arn:aws:eks:eu-central-1:111122223333:cluster/payments-production"
+	s := newScreen(t, Options{})
+	s.observe(model.Sample{Config: config})
+	s.hold(nil).wants(`^ ….*/payments-production  v1.34.3 .*seats  updated 0s ago`)
 }
 
 func TestAPFOffShowsTheLegacyCounters(t *testing.T) {

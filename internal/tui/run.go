@@ -40,8 +40,12 @@ func Run(ctx context.Context, o Options) error {
 	// Bubble Tea's own handler can block for good if the context ends on the same signal.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	program := tea.NewProgram(newRoot(o, newTheme(lipgloss.NewRenderer(o.Out)), time.Now()),
-		tea.WithInput(o.In), tea.WithOutput(o.Out), tea.WithAltScreen(), tea.WithoutSignalHandler())
+	options := []tea.ProgramOption{tea.WithOutput(o.Out), tea.WithAltScreen(), tea.WithoutSignalHandler()}
+	// Left to itself, Bubble Tea reads the terminal even if stdin is redirected, as by `-f -`.
+	if o.In != os.Stdin {
+		options = append(options, tea.WithInput(o.In))
+	}
+	program := tea.NewProgram(newRoot(o, newTheme(lipgloss.NewRenderer(o.Out)), time.Now()), options...)
 
 	feed := newFeed()
 	var workers sync.WaitGroup

@@ -97,7 +97,7 @@ func (s *screen) resize(width, height int) *screen {
 }
 
 func (s *screen) wants(patterns ...string) *screen { s.Helper(); return s.check(true, patterns) }
-func (s *screen) lacks(patterns ...string) *screen { s.Helper(); return s.check(false, patterns) }
+func (s *screen) lacks(patterns ...string)         { s.Helper(); s.check(false, patterns) }
 
 func (s *screen) check(want bool, patterns []string) *screen {
 	s.Helper()

@@ -24,7 +24,8 @@ const (
 )
 
 // theme keeps to the terminal's own colours and its ANSI palette, so that it
-// suits light and dark backgrounds without asking which it has.
+// suits light and dark backgrounds without asking which it has. Yellow is hard
+// to read on white, so it is for marks and meters and not for sentences.
 type theme [toneCount]lipgloss.Style
 
 func newTheme(renderer *lipgloss.Renderer) *theme {
@@ -55,14 +56,4 @@ func severityMark(severity monitor.Severity) span {
 		return span{"✓", good}
 	}
 	return span{"?", faint}
-}
-
-func severityTone(severity monitor.Severity) tone {
-	switch severity {
-	case monitor.SeverityCritical:
-		return critical
-	case monitor.SeverityWarning:
-		return warning
-	}
-	return good
 }
