@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -88,10 +89,11 @@ func (r *root) freshness() span {
 	return span{"updated " + age + " ago", faint}
 }
 
-// polls are those of a server that throttles the plugin, if any does.
+// polls are those of a server that throttles the plugin, if any does. A server that has gone quiet is not called ok.
 func (r *root) polls() (polls model.Maybe[monitor.Polls]) {
 	for i := range r.shown.Servers {
-		if p := r.shown.Servers[i].Polls; p.Known && !polls.Value.Throttled {
+		server := &r.shown.Servers[i]
+		if p := server.Polls; p.Known && !polls.Value.Throttled && (p.Value.Throttled || !server.Stale) {
 			polls = p
 		}
 	}
@@ -138,11 +140,7 @@ func (r *root) alerts() []line {
 	var lines []line
 	for i := range r.shown.Servers {
 		server := &r.shown.Servers[i]
-		// With APF off there are no dumps to miss.
-		problems := slices.DeleteFunc(slices.Clone(server.Problems), func(p model.Problem) bool {
-			return !r.shown.APFEnabled && p.Cause == model.NotServed
-		})
-		for _, problem := range byCause(problems) {
+		for _, problem := range byCause(slices.DeleteFunc(slices.Clone(server.Problems), r.goesWithoutSaying)) {
 			if len(r.shown.Servers) > 1 {
 				problem = server.Name + ": " + problem
 			}
@@ -154,6 +152,13 @@ func (r *root) alerts() []line {
 		lines = append(lines, wrap(text(warning, " ~ "), strong, "These polls are throttled too. "+model.ObserverCure+".", r.width)...)
 	}
 	return fill(lines, max(len(lines), 1))
+}
+
+// goesWithoutSaying covers dumps that are missing because APF is off, and a problem that the diagnosis on screen quotes.
+func (r *root) goesWithoutSaying(p model.Problem) bool {
+	_, diagnosing := r.front().(*levelsView)
+	d := &r.shown.Diagnosis
+	return !r.shown.APFEnabled && p.Cause == model.NotServed || diagnosing && strings.Contains(d.Summary+" "+d.Next, p.Message)
 }
 
 // byCause words the problems, once for all the parts that share a cause.

@@ -90,11 +90,12 @@ func TestStaleFiguresStayWithTheirAgeAndCause(t *testing.T) {
 	s := newScreen(t, Options{}).hold(flood())
 	for range 60 {
 		s.observe(model.Sample{Problems: []model.Problem{
-			{Part: model.PartLevels, Cause: model.Unreachable, Message: "connection refused"},
-			{Part: model.PartMetrics, Cause: model.Unreachable, Message: "connection refused"},
+			{Part: model.PartLevels, Cause: model.Unreachable, Message: "connection refused. Check the network"},
+			{Part: model.PartMetrics, Cause: model.Unreachable, Message: "connection refused. Check the network"},
 		}})
 	}
-	s.wants(`STALE: 60s old`, `connection refused`, `40/40`)
+	s.wants(`STALE: 60s old`, `connection refused`, `Check the network`, `40/40`).lacks(`(?s)connection refused.*connection refused`)
+	s.press("2").wants(`STALE`, `connection refused`)
 	s.hold(nil).lacks(`STALE`, `connection refused`)
 }
 
