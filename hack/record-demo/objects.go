@@ -40,7 +40,8 @@ func populate(ctx context.Context, server *lab.Server) error {
 	if err != nil {
 		return err
 	}
-	for i := range 60 {
+	// Under 100 kB in all, so that the server prices a list at one seat throughout.
+	for i := range 30 {
 		settings := &corev1.ConfigMap{
 			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("settings-", i)},
 			Data:       map[string]string{"padding": strings.Repeat("x", 2000)},

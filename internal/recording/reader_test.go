@@ -125,6 +125,7 @@ func TestSamplesThatNoServerReportsAreRefused(t *testing.T) {
 		{`"type":"Limited"`, `"type":"Exempt"`, "does not fit"},
 		{`"type":"Reject"`, `"type":"Queue"`, "does not fit"},
 		{`"queues":23`, `"queues":2000000000`, "queues is"},
+		{`"queues":23`, `"queues":1000000`, "queues in all levels"},
 		{`"handSize":2`, `"handSize":24`, "handSize"},
 		{`"queueLengthLimit":4`, `"queueLengthLimit":0`, "queueLengthLimit"},
 		{`"lendablePercent":90`, `"lendablePercent":900`, "lendablePercent"},

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// maxQueues is the most that the server's validation allows a level.
-	maxQueues = 10_000_000
+	// maxQueues is for all levels together, since each sample costs memory for each queue.
+	maxQueues = 1_000_000
 	// maxGauge and maxCounter are beyond any server, and leave room for sums and products.
 	maxGauge   = math.MaxInt32
 	maxCounter = 1e18
@@ -51,14 +51,18 @@ func validateSettings(settings *model.Settings) error {
 			return fmt.Errorf("FlowSchema %.80q: %w", schema.Name, err)
 		}
 	}
+	queues := 0
 	for i := range settings.Levels {
 		level := &model.Level{PriorityLevelConfiguration: &settings.Levels[i]}
 		if err := cmp.Or(levels.add(level.Name), validateLevel(level)); err != nil {
 			return fmt.Errorf("priority level %.80q: %w", level.Name, err)
 		}
+		queues += level.Queuing().Queues
 	}
 	concurrency := settings.Concurrency
-	return within("the server's concurrency", 0, maxGauge, concurrency.Seats, concurrency.Min, concurrency.Max)
+	return cmp.Or(
+		within("the count of queues in all levels", 0, maxQueues, queues),
+		within("the server's concurrency", 0, maxGauge, concurrency.Seats, concurrency.Min, concurrency.Max))
 }
 
 type names map[string]bool
