@@ -135,6 +135,7 @@ func TestSamplesThatNoServerReportsAreRefused(t *testing.T) {
 		{`"queue":6`, `"queue":9000000000`, "queue is"},
 		{`"queue":6`, `"queue":-2`, "queue is"},
 		{`"seats":1,`, `"seats":9000000000000,`, "seats is"},
+		{`"startTime":`, `"startTime":1000`, "Unix seconds"},
 		{`"current":3}`, `"current":-3}`, "seat limit"},
 		{`"queue-full":4`, `"queue-full":1e300`, "rejections"},
 	} {

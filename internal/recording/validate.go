@@ -18,6 +18,8 @@ const (
 	// maxGauge and maxCounter are beyond any server, and leave room for sums and products.
 	maxGauge   = math.MaxInt32
 	maxCounter = 1e18
+	// maxUnixSeconds keeps a year to the four digits that JSON allows.
+	maxUnixSeconds = 1e11
 )
 
 // validate refuses what no server reports, so that the rest of the program can trust a file as it does a server.
@@ -150,7 +152,8 @@ func validateMetrics(m *model.Metrics) error {
 	}
 	inflight := m.Inflight.Value
 	err := cmp.Or(
-		within("a figure of the metrics", 0, maxCounter, m.StartTime, m.Etcd.Sum, m.Etcd.Count),
+		within("the server's start, in Unix seconds,", 0, maxUnixSeconds, m.StartTime),
+		within("a total of etcd's latency", 0, maxCounter, m.Etcd.Sum, m.Etcd.Count),
 		within("a bound of the wait histogram", 0, maxGauge, m.WaitBounds...),
 		within("a count of requests in flight", 0, maxGauge, inflight.ReadOnly, inflight.Mutating))
 	for _, l := range m.Limits {

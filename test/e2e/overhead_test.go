@@ -45,7 +45,7 @@ func BenchmarkTopAgainstScraping(b *testing.B) {
 		path := filepath.Join(b.TempDir(), "recording")
 		terminal, err := lab.StartTerminal(observer.command(b.Context(), "top", "--record", path), smallScreen)
 		must(b, err)
-		waitForRecorded(b, path, 2, recorded.isScrape)
+		waitForTwo(b, path, recorded.isScrape)
 		top += window(nothing)
 		terminal.Close()
 		if dumps := countRecorded(path, recorded.isDump); dumps < overheadSeconds*3/4 {

@@ -56,10 +56,11 @@ func countRecorded(path string, counts func(recorded) bool) (n int) {
 	return n
 }
 
-func waitForRecorded(t testing.TB, path string, n int, counts func(recorded) bool) {
+// waitForTwo waits for the two samples of a kind that a rate needs.
+func waitForTwo(t testing.TB, path string, counts func(recorded) bool) {
 	t.Helper()
 	eventually(t, func() error {
-		if countRecorded(path, counts) < n {
+		if countRecorded(path, counts) < 2 {
 			return errors.New("the samples are not in " + path)
 		}
 		return nil
@@ -78,13 +79,13 @@ func TestRecordingReplaysToTheSameFigures(t *testing.T) {
 		recorder := observer.command(t.Context(), "top", "--record", killed)
 		must(t, recorder.Start())
 		observer.run(t, "top", "--record", timed, "--duration=4s")
-		waitForRecorded(t, watched, 2, recorded.isScrape)
-		waitForRecorded(t, killed, 2, recorded.isScrape)
+		waitForTwo(t, watched, recorded.isScrape)
+		waitForTwo(t, killed, recorded.isScrape)
 
 		// These two end in calm, so their last moment is not their worst.
 		endFlood()
-		waitForRecorded(t, watched, 2, recorded.isCalm)
-		waitForRecorded(t, killed, 2, recorded.isCalm)
+		waitForTwo(t, watched, recorded.isCalm)
+		waitForTwo(t, killed, recorded.isCalm)
 		quit(t, terminal)
 		must(t, recorder.Process.Kill())
 		_ = recorder.Wait() // It reports the signal.
