@@ -67,6 +67,9 @@ func (p *Poller) Run(ctx context.Context, emit func(model.Sample)) error {
 // Once takes the two samples that rates need, a second apart.
 func (p *Poller) Once(ctx context.Context, emit func(model.Sample)) error {
 	emit(model.Sample{Time: time.Now(), Server: p.client.Address(), Config: &p.first})
+	// If one poll hangs, the other must not double the wait.
+	bounded, cancel := context.WithTimeoutCause(ctx, p.client.timeout+extrasGrace, p.client.errSilent())
+	defer cancel()
 	polls := []poll{p.pollMetrics, p.pollDumps}
 	for round := range 2 {
 		if round > 0 && !pause(ctx, time.Second, nil) {
@@ -74,7 +77,7 @@ func (p *Poller) Once(ctx context.Context, emit func(model.Sample)) error {
 		}
 		// In turn, so that neither poll counts the other as load.
 		polls = slices.DeleteFunc(polls, func(poll poll) bool {
-			sample, _, err := poll(ctx)
+			sample, _, err := poll(bounded)
 			if ctx.Err() == nil {
 				emit(sample)
 			}

@@ -110,6 +110,8 @@ func (p Phrase) parseResource(verb, target string, types model.Types) (Parsed, e
 		return Parsed{}, fmt.Errorf("%q has too many parts; name a subresource with --subresource, and start a URL with /", target)
 	case strings.Contains(p.Namespace+p.Subresource, "/"):
 		return Parsed{}, errors.New("a namespace or a subresource is one name; leave the slash out")
+	case p.Subresource != "" && model.IsCollectionVerb(verb):
+		return Parsed{}, fmt.Errorf("a subresource belongs to one object, so it has no %s; write get, create, update or patch", verb)
 	case p.Namespace != "" && p.AllNamespaces:
 		return Parsed{}, errors.New("-n and -A contradict each other; give one of them")
 	}

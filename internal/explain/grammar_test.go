@@ -47,18 +47,19 @@ func TestLinesNameTheRequestOfTheirURL(t *testing.T) {
 
 func TestMalformedLinesNameTheirFault(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                     "incomplete",
-		"pods":                 "incomplete",
-		"post pods":            "create",
-		"list /api/v1/pods":    "not an HTTP method",
-		"get pods/a/log":       "--subresource",
-		"get api/v1/pods":      "start a URL with /",
-		"get pods/":            "names no type or no object",
-		"list pods,nodes":      "not one type",
-		"list pods a b":        "too many words",
-		"list pods -n a -A":    "contradict",
-		"list pods --selector": "unknown flag",
-		"GET /%zz":             "not a URL",
+		"":                          "incomplete",
+		"pods":                      "incomplete",
+		"post pods":                 "create",
+		"list /api/v1/pods":         "not an HTTP method",
+		"get pods/a/log":            "--subresource",
+		"get api/v1/pods":           "start a URL with /",
+		"get pods/":                 "names no type or no object",
+		"list pods,nodes":           "not one type",
+		"list pods a b":             "too many words",
+		"list pods -n a -A":         "contradict",
+		"list pods --selector":      "unknown flag",
+		"list po --subresource=log": "one object",
+		"GET /%zz":                  "not a URL",
 	} {
 		if _, err := ParseLine(line, "", builtinTypes); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got error %v, want one with %q", line, err, want)

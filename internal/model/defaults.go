@@ -48,6 +48,13 @@ func Defaults(v Version) Objects {
 	return objects
 }
 
+// IsDefaultLevel reports whether servers create a level of that name.
+func IsDefaultLevel(name string) bool {
+	named := func(level *flowcontrol.PriorityLevelConfiguration) bool { return level.Name == name }
+	return slices.ContainsFunc(bootstrap.MandatoryPriorityLevelConfigurations, named) ||
+		slices.ContainsFunc(bootstrap.SuggestedPriorityLevelConfigurations, named)
+}
+
 // DropUnsupportedFields removes what the release's API has no place for.
 func DropUnsupportedFields(level *flowcontrol.PriorityLevelConfiguration, v Version) {
 	if !v.Has(ExemptHasSeats) {

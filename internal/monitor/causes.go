@@ -211,7 +211,7 @@ func (in *incident) flood() Diagnosis {
 		return Diagnosis{}
 	}
 	return in.withVictims(Diagnosis{
-		Kind: KindFlood, Culprit: in.culprit.User, Next: nextForFlood(in.culprit),
+		Kind: KindFlood, Culprit: in.culprit.User, Next: nextForFlood(in.level, in.culprit, len(in.users)),
 		Summary: in.level.Name + " is full: " + in.holdings(in.culprit),
 	})
 }

@@ -141,8 +141,26 @@ func (m *measurement) level(name string) Level {
 	level.SeatsInUse = state.Seats.Or(level.SeatsInUse)
 	m.settle(&level.Activity, rows)
 	dispatched, rejected := m.counters.rates(name)
-	level.DispatchedPerSecond, level.RejectedPerSecond = dispatched.Or(level.DispatchedPerSecond), rejected.Or(level.RejectedPerSecond)
+	level.DispatchedPerSecond = dispatched.Or(level.DispatchedPerSecond)
+	if rejected.Known {
+		level.RejectedPerSecond, level.RejectedByReason = rejected, apportion(rejected.Value, level.RejectedByReason)
+	}
 	return level
+}
+
+// apportion divides the dump's rate, which is fresher but has no reasons, as the metrics divide theirs.
+func apportion(rate float64, reasons map[model.Reason]float64) map[model.Reason]float64 {
+	scraped := sum(reasons)
+	if reasons == nil || rate > 0 && scraped == 0 {
+		return nil
+	}
+	parts := map[model.Reason]float64{}
+	for reason, part := range reasons {
+		if rate > 0 {
+			parts[reason] = rate * part / scraped
+		}
+	}
+	return parts
 }
 
 // settle prefers the rows where they tell all, so that levels, schemas and flows agree.

@@ -91,6 +91,10 @@ func (m *Monitor) compose(hasNews bool) *Snapshot {
 	if len(m.servers) == 0 {
 		snapshot.Load = (&server{}).measure(&m.configuration)
 		snapshot.Diagnosis = noFigures(nil)
+		for i := range snapshot.Levels { // With no server to contradict it, an assumed total will do.
+			seats := m.config.Level(snapshot.Levels[i].Name).Seats
+			snapshot.Levels[i].NominalSeats = when(seats.Known, seats.Value.Nominal)
+		}
 		return snapshot
 	}
 	snapshot.Load = total(snapshot.Servers)

@@ -24,7 +24,10 @@ const (
 	nextForCatchAll = "Give these clients a FlowSchema to another level. See: kubectl apf ladder"
 )
 
-func nextForFlood(culprit *Flow) string {
+func nextForFlood(level *Level, culprit *Flow, users int) string {
+	if users == 1 && !model.IsDefaultLevel(level.Name) {
+		return "It slows only itself. If it needs more, raise its level's shares."
+	}
 	if culprit.Users > 1 {
 		return "Cut what they all send, or raise the level's shares: kubectl apf levels"
 	}

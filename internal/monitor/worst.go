@@ -6,7 +6,8 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
 
-// WorseThan orders moments by their diagnosis, and then by the requests that wait or are rejected.
+// WorseThan orders moments by their diagnosis, then by whether several users wait in
+// one level, and then by the requests that wait or are rejected.
 // Of two calm moments, it prefers one that has rates, and then the busier. Any moment is worse than nil.
 func (s *Snapshot) WorseThan(other *Snapshot) bool {
 	if other == nil {
@@ -15,13 +16,13 @@ func (s *Snapshot) WorseThan(other *Snapshot) bool {
 	a, b := s.strain(), other.strain()
 	return cmp.Or(
 		cmp.Compare(s.Diagnosis.Severity.Rank(), other.Diagnosis.Severity.Rank()),
-		cmp.Compare(a.harm, b.harm), cmp.Compare(a.rates, b.rates), cmp.Compare(a.seats, b.seats),
+		cmp.Compare(a.shared, b.shared), cmp.Compare(a.harm, b.harm), cmp.Compare(a.rates, b.rates), cmp.Compare(a.seats, b.seats),
 	) > 0
 }
 
 type strain struct {
-	harm         float64
-	rates, seats int
+	harm                 float64
+	shared, rates, seats int
 }
 
 func (s *Snapshot) strain() (total strain) {
@@ -31,6 +32,16 @@ func (s *Snapshot) strain() (total strain) {
 		total.seats += level.SeatsInUse.Value
 		if level.RejectedPerSecond.Known {
 			total.rates = 1
+		}
+	}
+	firstWaiting := map[string]string{}
+	for i := range s.Requests {
+		if r := &s.Requests[i]; !r.Executing {
+			if user, seen := firstWaiting[r.Level]; seen && user != r.User {
+				total.shared = 1
+				break
+			}
+			firstWaiting[r.Level] = r.User
 		}
 	}
 	return total

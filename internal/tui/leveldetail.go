@@ -59,7 +59,7 @@ func levelNote(level *monitor.Level) line {
 	case level.Draining:
 		return text(warning, "deleted, and draining")
 	case len(rates) > 0:
-		return text(critical, "429s at the last scrape: "+strings.Join(rates, ", "))
+		return text(critical, "429s: "+strings.Join(rates, ", "))
 	case len(totals) > 0:
 		return text(plain, "429s since the server started: "+strings.Join(totals, ", "))
 	case level.Type == model.TypeExempt:
