@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/printers"
+	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/kubectlapf/kubectl-apf/internal/cluster"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -23,11 +24,17 @@ type configFlags struct {
 	local       bool
 	kubeVersion string
 	concurrency int
-	flags       *pflag.FlagSet
+	files       resource.FilenameOptions
+	// lenient leaves the defects of filed objects to the command: they are neither warned of nor fatal.
+	lenient bool
+	flags   *pflag.FlagSet
 }
 
 func (f *configFlags) addFlags(flags *pflag.FlagSet) {
 	f.flags = flags
+	flags.StringSliceVarP(&f.files.Filenames, "filename", "f", nil, "A `file` or folder to take as if applied, or - for standard input")
+	flags.BoolVarP(&f.files.Recursive, "recursive", "R", false, "Read the subfolders of -f too")
+	flags.StringVarP(&f.files.Kustomize, "kustomize", "k", "", "A kustomization `folder` to take as if applied")
 	flags.BoolVar(&f.local, "local", false, "Use no cluster, but the built-in defaults of --kube-version")
 	flags.StringVar(&f.kubeVersion, "kube-version", model.Newest.String(), "The Kubernetes version for --local")
 	flags.IntVar(&f.concurrency, "server-concurrency", 0, "Total seats (default: read from the server, or else 600)")
@@ -35,8 +42,11 @@ func (f *configFlags) addFlags(flags *pflag.FlagSet) {
 
 // given reports whether any of the flags was used.
 func (f *configFlags) given() bool {
-	return slices.ContainsFunc([]string{"local", "kube-version", "server-concurrency"}, f.flags.Changed)
+	return slices.ContainsFunc([]string{"local", "kube-version", "server-concurrency"}, f.flags.Changed) || f.hasFiles()
 }
+
+// hasFiles reports whether -f or -k was used.
+func (f *configFlags) hasFiles() bool { return len(f.files.Filenames) > 0 || f.files.Kustomize != "" }
 
 // origin is a cluster to read, or with --local a release.
 type origin struct {
@@ -74,7 +84,9 @@ func (a *app) open(f *configFlags) (*origin, error) {
 // configuration is what a command works on.
 type configuration struct {
 	*origin
+	// Config is change.After.
 	*model.Config
+	change model.Change
 	// load has no figures unless they were asked for and came.
 	load *monitor.Load
 }
@@ -118,6 +130,7 @@ func (a *app) read(ctx context.Context, o *origin, live figures) (*configuration
 		c.Config = c.WithReportedSeats(limits)
 		a.note("a deleted level still has requests, and keeps its shares until they end")
 	}
+	c.change = model.Change{Before: c.Config, After: c.Config}
 
 	sample := model.Sample{Time: time.Now(), Config: c.settings(), Metrics: state.Metrics}
 	if state.Levels != nil {
