@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/kubectlapf/kubectl-apf/internal/buildinfo"
 	"github.com/kubectlapf/kubectl-apf/internal/cluster"
 )
 
@@ -63,7 +64,7 @@ func (c *connection) connect(attended bool) (client *cluster.Client, name string
 	if config.Host == clientGoFallback && *c.kube.APIServer == "" && !namesFallback(raw, name) {
 		return nil, "", errNoCluster(raw)
 	}
-	config.UserAgent = "kubectl-apf"
+	config.UserAgent = buildinfo.Get().UserAgent()
 	if client, err = cluster.New(config, attended); err != nil {
 		return nil, "", err
 	}

@@ -80,7 +80,10 @@ by whom, where a request lands and why. It never changes a cluster.`,
 		newExplain(a),
 		newLadder(a),
 		newLevels(a),
+		newVersion(a),
+		newCompletion(),
 	)
+	a.addCompletions(root)
 	return root
 }
 
