@@ -184,4 +184,5 @@ func (l *Level) Queuing() Queuing {
 }
 
 // FlowCapacity is how many requests one flow can have waiting before a 429.
+// The server enforces it only while every seat is in use, so wide requests that leave a seat free can queue past it.
 func (q Queuing) FlowCapacity() int { return q.HandSize * q.QueueLengthLimit }

@@ -140,7 +140,7 @@ func (r *root) alerts() []line {
 	var lines []line
 	for i := range r.shown.Servers {
 		server := &r.shown.Servers[i]
-		for _, problem := range byCause(slices.DeleteFunc(slices.Clone(server.Problems), r.goesWithoutSaying)) {
+		for _, problem := range byCause(r.untold(server.Problems)) {
 			if len(r.shown.Servers) > 1 {
 				problem = server.Name + ": " + problem
 			}
@@ -154,11 +154,16 @@ func (r *root) alerts() []line {
 	return fill(lines, max(len(lines), 1))
 }
 
-// goesWithoutSaying covers dumps that are missing because APF is off, and a problem that the diagnosis on screen quotes.
-func (r *root) goesWithoutSaying(p model.Problem) bool {
-	_, diagnosing := r.front().(*levelsView)
-	d := &r.shown.Diagnosis
-	return !r.shown.APFEnabled && p.Cause == model.NotServed || diagnosing && strings.Contains(d.Summary+" "+d.Next, p.Message)
+// untold leaves out dumps that are missing because APF is off, and problems whose cause the diagnosis on screen gives.
+func (r *root) untold(problems []model.Problem) []model.Problem {
+	told := map[model.Cause]bool{model.NotServed: !r.shown.APFEnabled}
+	if _, diagnosing := r.front().(*levelsView); diagnosing {
+		d := &r.shown.Diagnosis
+		for _, p := range problems {
+			told[p.Cause] = told[p.Cause] || strings.Contains(d.Summary+" "+d.Next, p.Message)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(problems), func(p model.Problem) bool { return told[p.Cause] })
 }
 
 // byCause words the problems, once for all the parts that share a cause.

@@ -171,9 +171,9 @@ func coverageLines(load *monitor.Load, width int) (lines []line) {
 func noRequests(load *monitor.Load) string {
 	switch load.Users {
 	case monitor.UsersAll:
-		return "No request is waiting or executing."
+		return "The last dump listed no request."
 	case monitor.UsersWaiting:
-		return "No request is waiting."
+		return "The last dump listed no waiting request."
 	}
 	return "Users are unknown: only the server's debug dumps name them."
 }

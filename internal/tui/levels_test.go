@@ -99,6 +99,15 @@ func TestStaleFiguresStayWithTheirAgeAndCause(t *testing.T) {
 	s.hold(nil).lacks(`STALE`, `connection refused`)
 }
 
+func TestAnOutageIsExplainedOnce(t *testing.T) {
+	s := newScreen(t, Options{}).hold(nil)
+	s.observe(model.Sample{Problems: []model.Problem{
+		{Part: model.PartLevels, Cause: model.Unreachable, Message: "connection refused. Check the network"},
+		{Part: model.PartMetrics, Cause: model.Unreachable, Message: "connection reset. Check the network"},
+	}})
+	s.wants(`out of date: connection refused`, `^.. exempt `).lacks(`Cannot read`, `No request is waiting`)
+}
+
 func TestThrottledPollsGetTheCure(t *testing.T) {
 	objects := model.Defaults(version)
 	for i := range objects.Levels {
