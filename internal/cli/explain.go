@@ -45,7 +45,8 @@ The verb is the API's, as for kubectl auth can-i: "kubectl get pods" sends list.
 
   # On the defaults of a release, with no cluster
   kubectl apf explain list nodes --as=system:kube-scheduler --local`,
-		RunE: func(cmd *cobra.Command, args []string) error { return e.run(cmd.Context(), args) },
+		ValidArgsFunction: a.completeRequest,
+		RunE:              func(cmd *cobra.Command, args []string) error { return e.run(cmd.Context(), args) },
 	}
 	e.config.addFlags(cmd.Flags())
 	e.output.addFlags(cmd.Flags())

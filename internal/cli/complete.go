@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// addCompletions goes by the names of flags, so that a new command needs no code for those it shares.
+func (a *app) addCompletions(root *cobra.Command) {
+	byFlag := map[string]cobra.CompletionFunc{
+		"as":              a.completeUser,
+		"as-group":        fixed("system:authenticated", "system:masters", "system:nodes", "system:serviceaccounts", "system:unauthenticated"),
+		"context":         a.completeContext,
+		"kube-version":    fixed(releases()...),
+		"namespace":       a.completeNamespace,
+		"output":          fixed(formats...),
+		"request-timeout": cobra.NoFileCompletions,
+		"subresource":     cobra.NoFileCompletions,
+	}
+	var visit func(*cobra.Command)
+	visit = func(cmd *cobra.Command) {
+		if takesNoArgs := cmd.Use == cmd.Name(); takesNoArgs {
+			cmd.ValidArgsFunction = cobra.NoFileCompletions
+		}
+		register := func(flag *pflag.Flag) {
+			complete := byFlag[flag.Name]
+			if kind := flag.Value.Type(); kind == "int" || kind == "duration" {
+				complete = cobra.NoFileCompletions
+			}
+			if complete != nil {
+				_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete) // It fails only if the command has its own.
+			}
+		}
+		cmd.LocalFlags().VisitAll(register)
+		for _, child := range cmd.Commands() {
+			visit(child)
+		}
+	}
+	visit(root)
+}
+
+// plainWord leaves out any name from a cluster or a file that a shell or a terminal would act on.
+var plainWord = regexp.MustCompile(`^[\pL\pN@:/._+-]+$`)
+
+func offer(typed string, candidates []string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	fitting := slices.DeleteFunc(slices.Sorted(slices.Values(candidates)), func(candidate string) bool {
+		return !strings.HasPrefix(candidate, typed) || !plainWord.MatchString(candidate)
+	})
+	return slices.Compact(fitting), cobra.ShellCompDirectiveNoFileComp
+}
+
+func fixed(candidates ...string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return offer(typed, candidates)
+	}
+}
+
+func releases() (names []string) {
+	for v := model.Oldest; v.Minor <= model.Newest.Minor; v.Minor++ {
+		names = append(names, v.String())
+	}
+	return names
+}
+
+func (a *app) completeContext(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	raw, _ := a.kube.ToRawKubeConfigLoader().RawConfig() // A broken kubeconfig has no contexts.
+	return offer(typed, slices.Collect(maps.Keys(raw.Contexts)))
+}
+
+// completeRequest completes VERB TYPE, and the method of METHOD /URL.
+func (a *app) completeRequest(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	switch {
+	case len(args) == 0 && typed != strings.ToLower(typed):
+		return offer(typed, strings.Fields(strings.ToUpper(strings.Join(model.NonResourceVerbs, " "))))
+	case len(args) == 0:
+		return offer(typed, model.ResourceVerbs)
+	case len(args) == 1 && slices.Contains(model.ResourceVerbs, args[0]) && !strings.Contains(typed, "/"):
+		return offer(typed, typeNames(a.typesToOffer(cmd), strings.Contains(typed, ".")))
+	}
+	return offer(typed, nil)
+}
+
+// typeNames adds a type's group where that is asked for, or its plural alone means another type.
+func typeNames(types model.Types, withGroups bool) (names []string) {
+	groupOf := map[string]string{}
+	for _, t := range types {
+		if _, taken := groupOf[t.Resource]; !taken {
+			groupOf[t.Resource] = t.Group
+		}
+		if withGroups || groupOf[t.Resource] != t.Group {
+			names = append(names, t.FullName())
+		} else {
+			names = append(names, t.Resource)
+		}
+	}
+	return names
+}

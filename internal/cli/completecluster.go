@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/kubectlapf/kubectl-apf/internal/cluster"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// completionTimeout is as long as a shell may freeze on Tab.
+const completionTimeout = time.Second
+
+// askQuietly calls ask if there is a cluster to ask. A credential plugin gets neither input nor output.
+func (a *app) askQuietly(cmd *cobra.Command, ask func(context.Context, *cluster.Client)) {
+	if local, _ := cmd.Flags().GetBool("local"); local {
+		return
+	}
+	a.takeSubject() // The identity asked about can rarely list anything.
+	nowhere := newMessages(console{genericiooptions.IOStreams{ErrOut: io.Discard}})
+	o, err := capturingStderr(true, nowhere, func() (*origin, error) {
+		client, _, err := a.connect(false)
+		return &origin{client: client}, err
+	})
+	if err != nil {
+		return
+	}
+	o.client.Unattend()
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+	defer cancel()
+	ask(ctx, o.client)
+}
+
+func (a *app) completeNamespace(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var names []string
+	a.askQuietly(cmd, func(ctx context.Context, client *cluster.Client) { names, _ = client.Namespaces(ctx) })
+	return offer(typed, names)
+}
+
+// completeUser offers service accounts. Where they are too many to list, it offers their namespaces first.
+func (a *app) completeUser(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	const prefix = serviceaccount.ServiceAccountUsernamePrefix
+	if !strings.HasPrefix(typed, prefix) && !strings.HasPrefix(prefix, typed) {
+		return offer(typed, nil)
+	}
+	var namespace string
+	if parts := strings.Split(typed, ":"); len(parts) > 3 {
+		namespace = parts[2]
+	}
+	var users []string
+	var unfinished cobra.ShellCompDirective
+	a.askQuietly(cmd, func(ctx context.Context, client *cluster.Client) {
+		if accounts, complete := client.ServiceAccounts(ctx, namespace); complete || namespace != "" {
+			for _, account := range accounts {
+				users = append(users, serviceaccount.MakeUsername(account.Namespace, account.Name))
+			}
+			return
+		}
+		namespaces, _ := client.Namespaces(ctx)
+		for _, name := range namespaces {
+			users, unfinished = append(users, serviceaccount.MakeUsername(name, "")), cobra.ShellCompDirectiveNoSpace
+		}
+	})
+	offered, directive := offer(typed, users)
+	return offered, directive | unfinished
+}
+
+func (a *app) typesToOffer(cmd *cobra.Command) model.Types {
+	release, _ := cmd.Flags().GetString("kube-version")
+	version, err := model.ParseVersion(release)
+	if err != nil {
+		version = model.Newest
+	}
+	types := model.BuiltinTypes(version)
+	a.askQuietly(cmd, func(ctx context.Context, client *cluster.Client) {
+		served, complete := client.Types(ctx)
+		if complete {
+			types = nil
+		}
+		types = slices.Concat(types, served)
+	})
+	return types
+}
