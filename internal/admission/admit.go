@@ -4,9 +4,12 @@ package admission
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
 
 	flowcontrol "k8s.io/api/flowcontrol/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -18,29 +21,69 @@ type Object struct {
 	Level  *flowcontrol.PriorityLevelConfiguration
 }
 
-// Admit takes one object as JSON, in any version of the API.
+// document is a JSON object whose fields are not known to be right yet.
+type document = map[string]any
+
+// Admit takes one object as JSON, in any version of the API, and gives all its
+// defects. The object comes back too, unless one of them is a model.DefectInvalid.
 func Admit(data []byte, target model.Version) (Object, []model.Defect) {
-	var header metav1.TypeMeta
-	var o Object
-	err := kjson.UnmarshalCaseSensitivePreserveInts(data, &header)
-	if err == nil && header.Kind == string(model.KindSchema) {
-		err = kjson.UnmarshalCaseSensitivePreserveInts(data, &o.Schema)
-	} else if err == nil {
-		var level model.VersionedLevel
-		err = kjson.UnmarshalCaseSensitivePreserveInts(data, &level)
-		o.Level = new(level.V1())
-		model.DropUnsupportedFields(o.Level, target)
-	}
+	r := &review{target: target}
+	o, err := r.admit(data)
 	if err != nil {
-		return Object{}, []model.Defect{{Kind: model.DefectInvalid, Message: err.Error()}}
+		r.add(model.DefectInvalid, "the object cannot be read: "+err.Error(), "write one FlowSchema or PriorityLevelConfiguration")
 	}
-	return o, nil
+	if slices.ContainsFunc(r.defects, func(d model.Defect) bool { return d.Kind == model.DefectInvalid }) {
+		o = Object{}
+	}
+	return o, r.defects
 }
 
-// Encode writes an object as JSON in an API version, with or without its group.
-func Encode(o Object, apiVersion string) ([]byte, error) {
-	if o.Schema != nil {
-		return json.Marshal(o.Schema)
+func (r *review) admit(data []byte) (Object, error) {
+	var doc document
+	repeats, err := kjson.UnmarshalStrict(data, &doc, kjson.DisallowDuplicateFields)
+	if err != nil {
+		return Object{}, err
 	}
-	return json.Marshal(o.Level)
+	kind, _ := doc["kind"].(string)
+	if !oneOf(r, field.NewPath("kind"), model.Kind(kind), model.KindSchema, model.KindLevel) {
+		return Object{}, nil
+	}
+	d := r.dialect(model.Kind(kind), doc)
+	for _, repeat := range repeats {
+		if at, ok := errors.AsType[kjson.FieldError](repeat); ok {
+			r.add(model.DefectUnknownField, fmt.Sprintf("%s is given twice", plain(at.FieldPath())), "remove one; the last one counts")
+		}
+	}
+	r.conformFields(doc, place{shape: d.shape()})
+	if data, err = json.Marshal(doc); err != nil {
+		return Object{}, err
+	}
+	if d.kind == model.KindSchema {
+		return r.admitSchema(data)
+	}
+	return r.admitLevel(data, d)
+}
+
+func (r *review) admitSchema(data []byte) (Object, error) {
+	var written flowcontrol.FlowSchema
+	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, &written); err != nil {
+		return Object{}, err
+	}
+	schema := &flowcontrol.FlowSchema{ObjectMeta: written.ObjectMeta, Spec: written.Spec}
+	defaultSchema(schema)
+	r.checkMetadata(schema.ObjectMeta)
+	r.checkSchema(schema)
+	return Object{Schema: schema}, nil
+}
+
+func (r *review) admitLevel(data []byte, d dialect) (Object, error) {
+	var written model.VersionedLevel
+	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, &written); err != nil {
+		return Object{}, err
+	}
+	level := new(written.V1())
+	defaultLevel(level, d.version, r.target)
+	r.checkMetadata(level.ObjectMeta)
+	r.checkLevel(level, d.version)
+	return Object{Level: level}, nil
 }

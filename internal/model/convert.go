@@ -5,6 +5,21 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// The two names of a limited level's shares.
+const (
+	NominalShares = "nominalConcurrencyShares"
+	AssuredShares = "assuredConcurrencyShares"
+)
+
+// SharesField is the name of a limited level's shares in a version of APIGroup.
+func SharesField(apiVersion string) string {
+	switch apiVersion {
+	case "v1alpha1", "v1beta1", "v1beta2":
+		return AssuredShares
+	}
+	return NominalShares
+}
+
 // VersionedLevel decodes a PriorityLevelConfiguration of any API version.
 // They differ only in the name of the shares; a FlowSchema is the same in all.
 type VersionedLevel struct {

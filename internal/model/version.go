@@ -74,6 +74,8 @@ var (
 	Borrowing              = Behaviour{from: 26}
 	ExemptHasSeats         = Behaviour{from: 28}
 	DumpListsExecuting     = Behaviour{from: 28}
+	KeepZeroAnnotation     = Behaviour{from: 29}
+	ZeroShares             = Behaviour{from: 30}
 	ConstrainedNodeGroups  = Behaviour{from: 36}
 
 	servedAPIVersions = map[string]Behaviour{
@@ -81,6 +83,8 @@ var (
 		"v1beta3": {from: 26, before: 32},
 		"v1beta2": {from: 23, before: 29},
 		"v1beta1": {before: 26},
+		// It was never on by default in a supported release.
+		"v1alpha1": {before: 20},
 	}
 )
 
@@ -88,6 +92,9 @@ var (
 func (v Version) Has(b Behaviour) bool {
 	return v.Minor >= b.from && (b.before == 0 || v.Minor < b.before)
 }
+
+// Since is the first release that behaves so.
+func (b Behaviour) Since() Version { return Version{b.from, AnyPatch} }
 
 // APIGroup is the group of FlowSchema and PriorityLevelConfiguration.
 const APIGroup = "flowcontrol.apiserver.k8s.io"
@@ -99,6 +106,13 @@ var APIVersions = []string{"v1", "v1beta3", "v1beta2", "v1beta1"}
 func (v Version) Serves(apiVersion string) bool {
 	served, known := servedAPIVersions[apiVersion]
 	return known && v.Has(served)
+}
+
+// ServedBetween gives the release that brought a version of APIGroup and the
+// one that stopped serving it. A Minor of zero leaves that end open.
+func ServedBetween(apiVersion string) (first, removed Version, known bool) {
+	served, known := servedAPIVersions[apiVersion]
+	return served.Since(), Version{served.before, AnyPatch}, known
 }
 
 // PreferredAPIVersion is the newest version of APIGroup that this release serves.

@@ -1,0 +1,126 @@
+package admission
+
+import (
+	"fmt"
+	"math"
+
+	flowcontrol "k8s.io/api/flowcontrol/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/util/shufflesharding"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+const (
+	mostQueues = 10_000_000
+	unbounded  = math.MaxInt32
+)
+
+func (r *review) checkLevel(level *flowcontrol.PriorityLevelConfiguration, version string) {
+	if _, annotated := level.Annotations[keepZero]; annotated && r.target.Has(model.KeepZeroAnnotation) {
+		r.invalid(field.NewPath("metadata", "annotations"), "cannot hold "+keepZero+" outside v1beta3", "remove the annotation")
+	}
+	at, spec := field.NewPath("spec"), &level.Spec
+	oneOf(r, at.Child("type"), spec.Type, flowcontrol.PriorityLevelEnablementLimited, flowcontrol.PriorityLevelEnablementExempt)
+	switch spec.Type {
+	case flowcontrol.PriorityLevelEnablementExempt:
+		if level.Name != model.Exempt {
+			r.invalid(at.Child("type"), "is Exempt, which only the level named exempt may be", "point your schemas at the level exempt instead, or write type: Limited")
+		}
+		if spec.Limited != nil {
+			r.invalid(at.Child("limited"), "does not go with type Exempt", "remove it")
+		}
+	case flowcontrol.PriorityLevelEnablementLimited:
+		if level.Name == model.Exempt {
+			r.invalid(at.Child("type"), "is Limited, but the level named exempt must be Exempt", "give your level another name")
+		}
+		if spec.Exempt != nil {
+			r.invalid(at.Child("exempt"), "does not go with type Limited", "remove it")
+		}
+		if spec.Limited == nil {
+			r.invalid(at.Child("limited"), "is missing, and type Limited needs it",
+				fmt.Sprintf("write limited: {%s: %d, limitResponse: {type: Queue, queuing: {}}}", model.SharesField(version), defaultShares))
+		}
+	}
+	if exempt := spec.Exempt; exempt != nil {
+		r.checkRange(at.Child("exempt", model.NominalShares), exempt.NominalConcurrencyShares, 0, unbounded)
+		r.checkRange(at.Child("exempt", "lendablePercent"), exempt.LendablePercent, 0, 100)
+	}
+	if spec.Limited != nil {
+		r.checkLimited(at.Child("limited"), spec.Limited, version)
+	}
+	if level.Name == model.CatchAll && !equality.Semantic.DeepEqual(*spec, model.DefaultConfig(r.target).Level(model.CatchAll).Spec) {
+		r.invalid(at, "differs from that of the mandatory level catch-all, which cannot be changed", "give your level another name, or edit global-default")
+	}
+}
+
+func (r *review) checkLimited(at *field.Path, limited *flowcontrol.LimitedPriorityLevelConfiguration, version string) {
+	var leastShares int32
+	if !r.target.Has(model.ZeroShares) {
+		leastShares = 1
+	}
+	if shares := at.Child(model.SharesField(version)); leastShares > 0 && *limited.NominalConcurrencyShares == 0 {
+		r.invalid(shares, fmt.Sprintf("is 0, which Kubernetes accepts only from %s", model.ZeroShares.Since()), "write 1 or more")
+	} else {
+		r.checkRange(shares, limited.NominalConcurrencyShares, leastShares, unbounded)
+	}
+	r.checkRange(at.Child("lendablePercent"), limited.LendablePercent, 0, 100)
+	r.checkRange(at.Child("borrowingLimitPercent"), limited.BorrowingLimitPercent, 0, unbounded)
+
+	at, response := at.Child("limitResponse"), limited.LimitResponse
+	oneOf(r, at.Child("type"), response.Type, flowcontrol.LimitResponseTypeQueue, flowcontrol.LimitResponseTypeReject)
+	switch {
+	case response.Type == flowcontrol.LimitResponseTypeReject && response.Queuing != nil:
+		r.invalid(at.Child("queuing"), "does not go with type Reject", "remove it, or write type: Queue")
+	case response.Type == flowcontrol.LimitResponseTypeQueue && response.Queuing == nil:
+		r.invalid(at.Child("queuing"), "is missing, and type Queue needs it",
+			fmt.Sprintf("write queuing: {queues: %d, handSize: %d, queueLengthLimit: %d}", defaultQueues, defaultHandSize, defaultQueueLengthLimit))
+	case response.Queuing != nil:
+		r.checkQueuing(at.Child("queuing"), response.Queuing)
+	}
+}
+
+func (r *review) checkQueuing(at *field.Path, q *flowcontrol.QueuingConfiguration) {
+	r.checkRange(at.Child("queueLengthLimit"), &q.QueueLengthLimit, 1, unbounded)
+	queuesInRange := r.checkRange(at.Child("queues"), &q.Queues, 1, mostQueues)
+	if !r.checkRange(at.Child("handSize"), &q.HandSize, 1, unbounded) || !queuesInRange || r.mistyped.Has(at.Child("queues").String()) {
+		return
+	}
+	largest := largestHand(int(q.Queues))
+	if int(q.HandSize) <= largest {
+		return
+	}
+	cause := fmt.Sprintf("is %d", q.HandSize)
+	if q.HandSize == defaultHandSize {
+		cause += " (its default)"
+	}
+	if q.HandSize > q.Queues {
+		cause += fmt.Sprintf(", which is more than queues (%d)", q.Queues)
+	} else {
+		cause += fmt.Sprintf(", and dealing that many of %d queues takes more than the %d bits of a flow's hash", q.Queues, shufflesharding.MaxHashBits)
+	}
+	r.invalid(at.Child("handSize"), cause, fmt.Sprintf("write a handSize of at most %d", largest))
+}
+
+// largestHand is the most queues that the server can deal to a flow.
+func largestHand(queues int) int {
+	hand := 1
+	for hand < queues && shufflesharding.RequiredEntropyBits(queues, hand+1) <= shufflesharding.MaxHashBits {
+		hand++
+	}
+	return hand
+}
+
+// checkRange accepts a number that is left out.
+func (r *review) checkRange(at *field.Path, number *int32, least, most int32) bool {
+	if number == nil || least <= *number && *number <= most {
+		return true
+	}
+	fix := fmt.Sprintf("write a number from %d to %d", least, most)
+	if most == unbounded {
+		fix = fmt.Sprintf("write %d or more", least)
+	}
+	r.invalid(at, fmt.Sprintf("is %d, which is out of range", *number), fix)
+	return false
+}

@@ -1,0 +1,89 @@
+package admission
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// review collects the defects of one object.
+type review struct {
+	target  model.Version
+	defects []model.Defect
+	// mistyped are the paths of values that were dropped for their type.
+	mistyped sets.Set[string]
+}
+
+func (r *review) add(kind model.DefectKind, message, fix string) {
+	r.defects = append(r.defects, model.Defect{Kind: kind, Message: message, Fix: fix})
+}
+
+// invalid reports a field, unless it only looks wrong because it, or a field around it, was mistyped.
+func (r *review) invalid(at *field.Path, cause, fix string) {
+	path := at.String()
+	for i, c := range path + "." {
+		if (c == '.' || c == '[') && r.mistyped.Has(path[:i]) {
+			return
+		}
+	}
+	r.add(model.DefectInvalid, path+" "+cause, fix)
+}
+
+// oneOf checks a field that has a fixed set of values.
+func oneOf[T ~string](r *review, at *field.Path, value T, allowed ...T) bool {
+	if slices.Contains(allowed, value) {
+		return true
+	}
+	var names []string
+	for _, name := range allowed {
+		names = append(names, string(name))
+	}
+	if value == "" {
+		r.invalid(at, "is missing", "set it to "+either(names))
+	} else if nearest, close := words.Nearest(string(value), names); close {
+		r.invalid(at, fmt.Sprintf("is %s, but must be %s", literal(value), either(names)), "write "+nearest+" instead")
+	} else {
+		r.invalid(at, fmt.Sprintf("is %s, which the server does not know", literal(value)), "write "+either(names)+" instead")
+	}
+	return false
+}
+
+// either is "a, b or c".
+func either(names []string) string {
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " or " + names[last]
+}
+
+// longestLiteral is how many characters of a value a message repeats.
+const longestLiteral = 80
+
+// literal writes a value from a file on one line, as JSON, which is also YAML.
+func literal(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // It came from JSON.
+	characters := []rune(strings.TrimSpace(text.String()))
+	if len(characters) > longestLiteral {
+		return string(characters[:longestLiteral]) + "..."
+	}
+	return string(characters)
+}
+
+var ordinaryKey = regexp.MustCompile(`^[\w./\[\]-]{1,160}$`)
+
+// plain is a key from a file, quoted if it could be taken for something else.
+func plain(key string) string {
+	if ordinaryKey.MatchString(key) {
+		return key
+	}
+	return literal(key)
+}

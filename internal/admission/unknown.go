@@ -1,0 +1,160 @@
+package admission
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	flowcontrol "k8s.io/api/flowcontrol/v1"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+const notAField = "is not a field"
+
+var sharesFields = []string{model.NominalShares, model.AssuredShares}
+
+// misremembered are names, in lower case, that stand for a field which they hardly resemble.
+var misremembered = map[string][]string{
+	"precedence":               {"matchingPrecedence"},
+	"priority":                 {"matchingPrecedence"},
+	"prioritylevel":            {"priorityLevelConfiguration"},
+	"prioritylevelname":        {"priorityLevelConfiguration"},
+	"prioritylevelref":         {"priorityLevelConfiguration"},
+	"distinguisher":            {"distinguisherMethod"},
+	"flowdistinguisher":        {"distinguisherMethod"},
+	"clusterwide":              {"clusterScope"},
+	"groups":                   {"apiGroups", "group"},
+	"urls":                     {"nonResourceURLs"},
+	"paths":                    {"nonResourceURLs"},
+	"queue":                    {"queues", "queuing"},
+	"queuelength":              {"queueLengthLimit"},
+	"queuesize":                {"queueLengthLimit"},
+	"borrowinglimit":           {"borrowingLimitPercent"},
+	"lendable":                 {"lendablePercent"},
+	"shares":                   sharesFields,
+	"concurrencyshares":        sharesFields,
+	"concurrencylimit":         sharesFields,
+	"assuredconcurrencyshares": sharesFields,
+	"nominalconcurrencyshares": sharesFields,
+}
+
+// explainUnknown works out what was meant by a key that the object at p does not have.
+func (r *review) explainUnknown(key string, object document, p place) (cause, fix string) {
+	for _, later := range laterFields {
+		if later.path == p.path.Child(key).String() && p.root().goType == reflect.TypeFor[flowcontrol.PriorityLevelConfiguration]() {
+			return fmt.Sprintf("is not a field in Kubernetes %s: it came with %s", r.target.Release(), later.needs.Since()), "remove it"
+		}
+	}
+	if cause, fix := borrowedFromRBAC(key, object, p.shape); fix != "" {
+		return cause, fix
+	}
+
+	names := append([]string{key}, misremembered[strings.ToLower(key)]...)
+	for _, name := range names {
+		if i := slices.IndexFunc(p.shape.fields, func(f *shape) bool { return strings.EqualFold(f.name, name) }); i >= 0 {
+			return misnamed(key, object, p.shape.fields[i])
+		}
+	}
+	if route := p.shape.route(names); route != "" {
+		return "is in the wrong place", "move it to " + p.path.Child(route).String()
+	}
+	if nearest, close := words.Nearest(key, p.shape.fieldNames()); close {
+		return misnamed(key, object, p.shape.at(nearest))
+	}
+	for above := p.parent; above != nil; above = above.parent {
+		if route := above.shape.route(names); route != "" {
+			return "is in the wrong place", "move it to " + above.path.Child(route).String()
+		}
+	}
+	if p.shape.name == "metadata" {
+		return notAField, "remove it, or make it a label or an annotation"
+	}
+	return notAField, "remove it; here the server takes only " + words.List(p.shape.fieldNames(), len(p.shape.fields))
+}
+
+func (p *place) root() *shape {
+	for p.parent != nil {
+		p = p.parent
+	}
+	return p.shape
+}
+
+func misnamed(key string, object document, meant *shape) (cause, fix string) {
+	cause = notAField
+	switch {
+	case strings.EqualFold(key, meant.name):
+		cause += ": letter case counts"
+	case slices.Contains(sharesFields, key) && slices.Contains(sharesFields, meant.name):
+		cause += " in this API version: v1beta3 renamed " + model.AssuredShares + " to " + model.NominalShares
+	}
+	if _, both := object[meant.name]; both {
+		return cause, "remove it, and keep " + meant.name
+	}
+	value := object[key]
+	if text, ok := meant.meant(value); ok && value != nil {
+		return cause, fmt.Sprintf("write %s: %s instead", meant.name, text)
+	}
+	return cause, "write " + meant.name + " instead"
+}
+
+// borrowedFromRBAC explains the fields that roles and bindings have in the same place.
+func borrowedFromRBAC(key string, object document, s *shape) (cause, fix string) {
+	inSubject := s.goType == reflect.TypeFor[flowcontrol.Subject]()
+	inRule := s.goType == reflect.TypeFor[flowcontrol.ResourcePolicyRule]()
+	kind, _ := object["kind"].(string)
+	switch {
+	case inRule && key == "resourceNames":
+		return notAField + ": a schema cannot match an object by its name", "remove it, and narrow the rule by its subjects or namespaces instead"
+	case inRule && strings.HasPrefix(strings.ToLower(key), "subresource"):
+		return notAField, `write resources such as "pods/status" instead`
+	case !inSubject:
+		return "", ""
+	case key == "apiGroup", key == "namespace" && (kind == "User" || kind == "Group"):
+		return notAField + ": a subject is not written as in RBAC", "remove it"
+	case key == "name", key == "namespace":
+		name, _ := object["name"].(string)
+		namespace, _ := object["namespace"].(string)
+		if example := subjectExample(flowcontrol.SubjectKind(kind), cmp.Or(namespace, "NAMESPACE"), cmp.Or(name, "NAME")); example != "" {
+			return notAField + ": a subject is not written as in RBAC", "write " + example + " instead"
+		}
+	}
+	return "", ""
+}
+
+// subjectExample is the field that a subject of that kind needs, or empty for an unknown kind.
+func subjectExample(kind flowcontrol.SubjectKind, namespace, name string) string {
+	switch kind {
+	case flowcontrol.SubjectKindUser, flowcontrol.SubjectKindGroup:
+		return fmt.Sprintf("%s: {name: %s}", strings.ToLower(string(kind)), plain(name))
+	case flowcontrol.SubjectKindServiceAccount:
+		return fmt.Sprintf("serviceAccount: {namespace: %s, name: %s}", plain(namespace), plain(name))
+	}
+	return ""
+}
+
+// route is the path from s to the closest field with one of the names, among those that people write.
+func (s *shape) route(names []string) string {
+	type step struct {
+		shape *shape
+		path  string
+	}
+	for queue := []step{{s, ""}}; len(queue) > 0; queue = queue[1:] {
+		for _, f := range queue[0].shape.fields {
+			path := queue[0].path + f.name
+			switch {
+			case slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, f.name) }):
+				return path
+			case f.name == "status", f.name == "managedFields", f.name == "ownerReferences":
+			case f.form == formList:
+				queue = append(queue, step{f.entry, path + "[]."})
+			default:
+				queue = append(queue, step{f, path + "."})
+			}
+		}
+	}
+	return ""
+}
