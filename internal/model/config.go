@@ -64,13 +64,16 @@ func NewConfig(objects Objects, version Version, concurrency Concurrency) *Confi
 	for i := range objects.Schemas {
 		c.insertSchema(i, &objects.Schemas[i])
 	}
-	slices.SortFunc(c.Schemas, func(a, b *Schema) int {
-		return cmp.Or(cmp.Compare(a.Precedence(), b.Precedence()), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(c.Schemas, MatchingOrder)
 	c.supplyMandatory()
 	slices.SortFunc(c.Levels, func(a, b *Level) int { return cmp.Compare(a.Name, b.Name) })
 	c.divideSeats()
 	return c
+}
+
+// MatchingOrder compares schemas as the server orders them: by precedence, and then by name.
+func MatchingOrder(a, b *Schema) int {
+	return cmp.Or(cmp.Compare(a.Precedence(), b.Precedence()), cmp.Compare(a.Name, b.Name))
 }
 
 func (c *Config) insertSchema(place int, object *flowcontrol.FlowSchema) {

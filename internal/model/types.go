@@ -64,6 +64,9 @@ func (types Types) Resolve(typed string) (ResourceType, bool) {
 // apiVersionPattern admits the versions that a type has beside its preferred one.
 var apiVersionPattern = regexp.MustCompile(`^v\d+((alpha|beta)\d+)?$`)
 
+// IsAPIVersion reports whether a word is a version, such as v1 or v2beta1.
+func IsAPIVersion(word string) bool { return apiVersionPattern.MatchString(word) }
+
 // Find looks a type up by the exact group and resource of a request.
 func (types Types) Find(group, resource string) (ResourceType, bool) {
 	for _, t := range types {
