@@ -84,11 +84,8 @@ func (b *box) intersect(other *box) (box, bool) {
 	return both, both.inhabited()
 }
 
-// appendWithout appends boxes that hold the requests of b that are not in other.
-func (b *box) appendWithout(boxes []box, other *box) []box {
-	if _, overlap := b.intersect(other); !overlap {
-		return append(boxes, *b)
-	}
+// without is boxes that hold the requests of b that are not in a box that overlaps it.
+func (b *box) without(other *box) (boxes []box) {
 	// Peel off what differs in each field in turn; what stays is inside other.
 	inside := *b
 	if !b.isResource() {

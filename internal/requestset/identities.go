@@ -17,7 +17,18 @@ type Natural struct {
 	model.Identity
 	// Who says whom it stands for, such as "user alice" or "other accounts of shop".
 	Who string
+	// Name is Who, widened to the identities within it: "any account of shop".
+	Name string
+	// Within is the Name of the identity that would stand for this one if no schema named it, if there is one.
+	Within string
 }
+
+const (
+	anyUser    = "any user"
+	anyAccount = "any service account"
+)
+
+func anyAccountOf(namespace string) string { return "any account of " + namespace }
 
 // NaturalIdentities are those that commands which reason about everyone take
 // in turn: each user, account and group that a schema names, with only the
@@ -41,30 +52,35 @@ func NaturalIdentities(configs ...*model.Config) []Natural {
 
 	elsewhere := unused("example", func(namespace string) bool { return named.namespaces[namespace] })
 	identities := []Natural{
-		{model.Impersonated(unnamed("example-user")), "other users"},
-		{accountIn(elsewhere), "other service accounts"},
-		{model.Impersonated(user.Anonymous), "anonymous users"},
+		{model.Impersonated(unnamed("example-user")), "other users", anyUser, ""},
+		{accountIn(elsewhere), "other service accounts", anyAccount, ""},
+		{model.Impersonated(user.Anonymous), "anonymous users", "anonymous users", ""},
 	}
 	for _, name := range slices.Sorted(maps.Keys(named.users)) {
-		id, who := model.Impersonated(name), "user "+name
-		if _, _, isAccount := id.ServiceAccount(); isAccount {
-			who = "account " + model.ShortUser(name)
-		}
 		if name != user.Anonymous {
-			identities = append(identities, Natural{id, who})
+			identities = append(identities, Individual(model.Impersonated(name)))
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(named.namespaces)) {
-		identities = append(identities, Natural{accountIn(namespace), "other accounts of " + namespace})
+		identities = append(identities, Natural{accountIn(namespace), "other accounts of " + namespace, anyAccountOf(namespace), anyAccount})
 	}
 	for _, group := range slices.Sorted(maps.Keys(named.groups)) {
 		member := unnamed("example-user")
 		if group == user.NodesGroup {
 			member = unnamed(model.NodePrefix + "example")
 		}
-		identities = append(identities, Natural{model.Impersonated(member, group), "group " + group})
+		identities = append(identities, Natural{model.Impersonated(member, group), "group " + group, "group " + group, anyUser})
 	}
 	return identities
+}
+
+// Individual is an identity that stands for itself alone.
+func Individual(id model.Identity) Natural {
+	who, within := "user "+id.User, anyUser
+	if namespace, _, isAccount := id.ServiceAccount(); isAccount {
+		who, within = "account "+model.ShortUser(id.User), anyAccountOf(namespace)
+	}
+	return Natural{id, who, who, within}
 }
 
 // namedSubjects has accounts among its users. Its groups are those that nobody has by nature.

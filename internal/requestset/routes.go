@@ -1,6 +1,7 @@
 package requestset
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -20,61 +21,76 @@ type Claim struct {
 // Router works out where the requests of identities go in one configuration.
 type Router struct {
 	config *model.Config
-	// rules holds the requests of each rule of each schema.
-	rules [][]Set
+	// rules are those of all schemas that cover some request, in matching order.
+	rules    []Rung
+	subjects subjectIndex
 }
 
 // NewRouter prepares a configuration for any number of identities.
 func NewRouter(config *model.Config) *Router {
-	router := &Router{config: config, rules: make([][]Set, len(config.Schemas))}
-	for i, schema := range config.Schemas {
-		for j := range schema.Spec.Rules {
-			router.rules[i] = append(router.rules[i], OfRule(&schema.Spec.Rules[j], config.Version))
+	router := &Router{config: config, subjects: subjectIndex{}}
+	for _, schema := range config.Schemas {
+		for i := range schema.Spec.Rules {
+			rule := &schema.Spec.Rules[i]
+			if covered := OfRule(rule, config.Version); !covered.IsEmpty() {
+				router.subjects.add(len(router.rules), rule.Subjects)
+				router.rules = append(router.rules, Rung{schema, covered})
+			}
 		}
 	}
 	return router
 }
 
-// Claims lists, in matching order, each schema that matches some request of
-// the identity. A dangling schema wins nothing and takes nothing.
-func (r *Router) Claims(id model.Identity) []Claim {
-	var claims []Claim
-	for i, schema := range r.config.Schemas {
-		claim := Claim{Schema: schema}
-		for j := range schema.Spec.Rules {
-			if model.MatchingSubject(&schema.Spec.Rules[j], id) != nil {
-				claim.Matched = claim.Matched.Union(r.rules[i][j])
-			}
+// Ladder is the schemas that match some request of the identity.
+func (r *Router) Ladder(id model.Identity) *Ladder {
+	var rungs []Rung
+	for _, i := range r.subjects.naming(id) {
+		rule := r.rules[i]
+		if last := len(rungs) - 1; last >= 0 && rungs[last].Schema == rule.Schema {
+			rungs[last].Matched.boxes = append(rungs[last].Matched.boxes, rule.Matched.boxes...)
+		} else {
+			rule.Matched.boxes = slices.Clip(rule.Matched.boxes) // So that appending copies them.
+			rungs = append(rungs, rule)
 		}
-		if claim.Matched.IsEmpty() {
-			continue
-		}
-		if !schema.Dangling() {
-			claim.contest(claims)
-		}
-		claims = append(claims, claim)
 	}
 	// What nothing matches falls back to catch-all, even from an identity that it does not name.
 	catchAll := r.config.Schema(model.CatchAll)
-	if !slices.ContainsFunc(claims, func(c Claim) bool { return c.Schema == catchAll }) {
-		fallback := Claim{Schema: catchAll, Matched: OfRule(Everything(), r.config.Version)}
-		fallback.contest(claims)
-		claims = append(claims, fallback)
+	if !slices.ContainsFunc(rungs, func(rung Rung) bool { return rung.Schema == catchAll }) {
+		rungs = append(rungs, Rung{catchAll, OfRule(Everything(), r.config.Version)})
+	}
+	return newLadder(rungs)
+}
+
+// Claims lists, in matching order, each schema that matches some request of
+// the identity. A dangling schema wins nothing and takes nothing.
+func (r *Router) Claims(id model.Identity) []Claim {
+	ladder := r.Ladder(id)
+	claims := make([]Claim, len(ladder.Rungs))
+	for i, rung := range ladder.Rungs {
+		claims[i] = Claim{Schema: rung.Schema, Matched: rung.Matched}
+		if !rung.Schema.Dangling() {
+			claims[i].Won, claims[i].LostTo = ladder.Reaching(i, rung.Matched)
+		}
 	}
 	return claims
 }
 
-func (c *Claim) contest(earlier []Claim) {
-	c.Won = c.Matched
-	for _, rival := range earlier {
-		if rival.Won.IsEmpty() || !c.Won.Overlaps(rival.Matched) {
-			continue
+// Alike groups the identities that the same rules name in each router, and
+// that so have the same claims. Groups and their members keep their order.
+func Alike(identities []Natural, routers ...*Router) [][]Natural {
+	var groups [][]Natural
+	placeOf := map[string]int{}
+	for _, id := range identities {
+		var key []byte
+		for _, router := range routers {
+			key = fmt.Append(key, router.subjects.naming(id.Identity))
 		}
-		c.LostTo = append(c.LostTo, rival.Schema)
-		if c.Matched.Subtract(rival.Matched).IsEmpty() {
-			c.Won = Set{} // Settles even what had become undecided.
-			return
+		place, known := placeOf[string(key)]
+		if !known {
+			place, placeOf[string(key)] = len(groups), len(groups)
+			groups = append(groups, nil)
 		}
-		c.Won = c.Won.Subtract(rival.Matched)
+		groups[place] = append(groups[place], id)
 	}
+	return groups
 }

@@ -99,20 +99,41 @@ func (s Set) Overlaps(t Set) bool {
 
 // Subtract is the requests in s that are not in t.
 func (s Set) Subtract(t Set) Set {
+	s.boxes = slices.Clone(s.boxes)
+	s.remove(t)
+	return s
+}
+
+// remove subtracts in place, from a set whose boxes no other shares. It
+// reports whether any request may have been removed.
+func (s *Set) remove(t Set) (removed bool) {
 	if s.undecided || t.undecided {
-		return Set{undecided: !s.IsEmpty()}
+		removed = s.Overlaps(t)
+		*s = Set{undecided: !s.IsEmpty()}
+		return removed
 	}
-	boxes := s.boxes
 	for j := range t.boxes {
-		rest := make([]box, 0, len(boxes)+4) // Room for one box to split.
-		for i := range boxes {
-			rest = boxes[i].appendWithout(rest, &t.boxes[j])
+		for i := len(s.boxes) - 1; i >= 0; i-- {
+			if _, overlap := s.boxes[i].intersect(&t.boxes[j]); overlap {
+				s.boxes, removed = slices.Replace(s.boxes, i, i+1, s.boxes[i].without(&t.boxes[j])...), true
+			}
 		}
-		if boxes = rest; len(boxes) > MaxPieces {
-			return Set{undecided: true}
+		if len(s.boxes) > MaxPieces {
+			*s = Set{undecided: true}
+			return true
 		}
 	}
-	return Set{boxes: boxes}
+	return removed
+}
+
+// within reports whether every request of s is certainly in t.
+func (s Set) within(t Set) bool {
+	for i := range s.boxes {
+		if !(Set{boxes: s.boxes[i : i+1]}).Subtract(t).IsEmpty() {
+			return false
+		}
+	}
+	return !s.undecided
 }
 
 // Contains reports whether a request of the universe is in a decided set.
