@@ -18,6 +18,8 @@ func (a *app) addCompletions(root *cobra.Command) {
 		"as":              a.completeUser,
 		"as-group":        fixed("system:authenticated", "system:masters", "system:nodes", "system:serviceaccounts", "system:unauthenticated"),
 		"context":         a.completeContext,
+		"fail-on":         fixed(thresholds...),
+		"ignore":          completeRules,
 		"kube-version":    fixed(releases()...),
 		"namespace":       a.completeNamespace,
 		"output":          fixed(formats...),

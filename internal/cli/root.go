@@ -80,6 +80,7 @@ by whom, where a request lands and why. It never changes a cluster.`,
 		newExplain(a),
 		newLadder(a),
 		newLevels(a),
+		newLint(a),
 		newVersion(a),
 		newCompletion(),
 	)

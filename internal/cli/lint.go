@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectlapf/kubectl-apf/internal/lint"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/render"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+type lintCommand struct {
+	*app
+	config configFlags
+	output outputFlags
+	failOn failOn
+	ignore ruleList
+}
+
+func newLint(a *app) *cobra.Command {
+	l := &lintCommand{app: a, config: configFlags{lenient: true}, failOn: failOn(lint.Warning)}
+	cmd := &cobra.Command{
+		Use:   "lint",
+		Short: "Find mistakes in the configuration, or in files before they are applied",
+		Long: `Find what the server would refuse, and the mistakes that it accepts in silence:
+a schema that never matches, a level too small to work, a workload made exempt.
+With -f or -k, report only what the files contain or cause.
+
+The exit code is 1 if there is an error or a warning; --fail-on changes that.
+To silence rules for one object, list their IDs, with commas, in its annotation
+` + lint.IgnoreAnnotation + `.`,
+		Example: `  # What is wrong with the cluster's configuration?
+  kubectl apf lint
+
+  # What would these files get wrong?
+  kubectl apf lint -f examples/
+
+  # In CI, with no cluster
+  kubectl apf lint --local --kube-version=1.34 -f examples/ --fail-on=error`,
+		Args: noArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return l.run(cmd.Context()) },
+	}
+	flags := cmd.Flags()
+	l.config.addFlags(flags)
+	l.output.addFlags(flags)
+	flags.Var(&l.failOn, "fail-on", "Exit 1 on a finding this grave: "+strings.Join(thresholds, ", "))
+	flags.Var(&l.ignore, "ignore", "Silence this `rule`; repeat it, or give a list with commas")
+	return cmd
+}
+
+func (l *lintCommand) run(ctx context.Context) error {
+	c, err := l.load(ctx, &l.config, withoutFigures)
+	if err != nil {
+		return err
+	}
+	options := lint.Options{OnlyChange: l.config.hasFiles(), Ignore: l.ignore}
+	if c.client != nil {
+		l.askCluster(ctx, c, &options)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	report := lint.Check(c.change, options)
+	if err := emit(l.console, l.output, c.sourceAndSeats(), report, func(p *render.Page) { p.Findings(report) }); err != nil {
+		return err
+	}
+	l.note(report.Notes...)
+	if l.failOn != never && report.Reaches(lint.Severity(l.failOn)) {
+		return errVerdict
+	}
+	return nil
+}
+
+// askCluster gets the facts that some rules need, if the configuration gives cause.
+func (l *lintCommand) askCluster(ctx context.Context, c *configuration, options *lint.Options) {
+	if lint.NamesExtensions(c.Config) {
+		options.Types, _ = c.client.Types(ctx) // A type that is not known is given the benefit of the doubt.
+	}
+	lookup := c.client.FindAccounts(ctx, lint.NamedAccounts(c.change, *options))
+	options.MissingAccounts = lookup.Missing
+	if len(lookup.Unchecked) == 0 || ctx.Err() != nil {
+		return
+	}
+	why := "the server did not answer; try again"
+	if lookup.Cause == model.Forbidden {
+		why = "you may not look; ask for list on serviceaccounts"
+	}
+	l.note(fmt.Sprintf("%s is skipped for %s: %s", lint.UnknownSubject, words.Count(len(lookup.Unchecked), "service account"), why))
+}
+
+// failOn is the value of --fail-on: a severity, or never.
+type failOn string
+
+const never = "never"
+
+var thresholds = []string{string(lint.Error), string(lint.Warning), string(lint.Info), never}
+
+func (f *failOn) String() string { return string(*f) }
+func (f *failOn) Type() string   { return "severity" }
+
+func (f *failOn) Set(value string) error {
+	if !slices.Contains(thresholds, value) {
+		return errors.New("use one of " + strings.Join(thresholds, ", "))
+	}
+	*f = failOn(value)
+	return nil
+}
+
+// ruleList is the value of --ignore.
+type ruleList []lint.Rule
+
+func (r *ruleList) String() string { return strings.Trim(fmt.Sprint(*r), "[]") }
+
+// Type ends in Slice, by which cobra knows to offer the flag again.
+func (r *ruleList) Type() string { return "ruleSlice" }
+
+func (r *ruleList) Set(list string) error {
+	for _, id := range lint.SplitIDs(list) {
+		rule, err := lint.ParseRule(id)
+		if err != nil {
+			return err
+		}
+		*r = append(*r, rule)
+	}
+	return nil
+}
+
+// completeRules completes the last ID of a list.
+func completeRules(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	start := strings.LastIndex(typed, ",") + 1
+	ids, directive := offer(typed[start:], lint.RuleIDs())
+	ids = slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(lint.SplitIDs(typed[:start]), id) })
+	for i := range ids {
+		ids[i] = typed[:start] + ids[i]
+	}
+	return ids, directive
+}

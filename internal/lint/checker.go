@@ -1,0 +1,166 @@
+package lint
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/requestset"
+)
+
+// listLimit is how many names a sentence gives before it counts the rest.
+const listLimit = 5
+
+// checker gathers the findings of one configuration.
+type checker struct {
+	Options
+	change model.Change
+	config *model.Config
+	// pristine is the release's defaults, on the same number of seats.
+	pristine *model.Config
+	router   *requestset.Router
+	// types are the built-in types and the cluster's, by each of their names.
+	types map[string]model.Types
+	filed map[model.Ref]*model.Filed
+	// untouched are the objects that the server made and nobody edited.
+	untouched sets.Set[model.Ref]
+	// before checks the configuration before the change, when first asked. It is nil in that check.
+	before func() *checker
+
+	reach    map[*model.Schema]*reach
+	findings []Finding
+	flagged  sets.Set[Subject]
+	// harmed has the rule and victim of every finding, even one that an earlier finding on its object displaced.
+	harmed    sets.Set[Subject]
+	undecided sets.Set[Subject]
+}
+
+func newChecker(change model.Change, o Options) *checker {
+	config := change.After
+	c := &checker{
+		Options: o, change: change, config: config,
+		pristine: model.NewConfig(model.Defaults(config.Version), config.Version, config.Concurrency),
+		router:   requestset.NewRouter(config), types: typesByName(o.Types),
+		filed: map[model.Ref]*model.Filed{}, untouched: sets.New[model.Ref](),
+		reach: map[*model.Schema]*reach{}, flagged: sets.New[Subject](),
+		harmed: sets.New[Subject](), undecided: sets.New[Subject](),
+	}
+	for i := range change.Filed {
+		if filed := &change.Filed[i]; !filed.InDump || c.filed[filed.Ref] == nil {
+			c.filed[filed.Ref] = filed
+		}
+	}
+	for _, ref := range objectsOf(config) {
+		if c.equalsDefault(ref, c.pristine) || c.leftByAnotherRelease(ref) {
+			c.untouched.Insert(ref)
+		}
+	}
+	return c
+}
+
+func schemaRef(s *model.Schema) model.Ref { return model.Ref{Kind: model.KindSchema, Name: s.Name} }
+func levelRef(l *model.Level) model.Ref   { return model.Ref{Kind: model.KindLevel, Name: l.Name} }
+
+func objectsOf(config *model.Config) (refs []model.Ref) {
+	for _, schema := range config.Schemas {
+		refs = append(refs, schemaRef(schema))
+	}
+	for _, level := range config.Levels {
+		refs = append(refs, levelRef(level))
+	}
+	return refs
+}
+
+// metadata is nil if there is no such object.
+func metadata(config *model.Config, ref model.Ref) *metav1.ObjectMeta {
+	if schema := config.Schema(ref.Name); schema != nil && ref.Kind == model.KindSchema {
+		return &schema.ObjectMeta
+	}
+	if level := config.Level(ref.Name); level != nil && ref.Kind == model.KindLevel {
+		return &level.ObjectMeta
+	}
+	return nil
+}
+
+func annotations(config *model.Config, ref model.Ref) map[string]string {
+	if meta := metadata(config, ref); meta != nil {
+		return meta.Annotations
+	}
+	return nil
+}
+
+func (c *checker) origin(ref model.Ref, defaults *model.Config) model.Origin {
+	if ref.Kind == model.KindSchema {
+		return c.config.Schema(ref.Name).Origin(defaults)
+	}
+	return c.config.Level(ref.Name).Origin(defaults)
+}
+
+func (c *checker) equalsDefault(ref model.Ref, defaults *model.Config) bool {
+	origin := c.origin(ref, defaults)
+	return origin == model.OriginDefault || origin == model.OriginMandatory
+}
+
+var everyRelease = sync.OnceValue(func() (defaults []*model.Config) {
+	for v := model.Oldest; v.Minor <= model.Newest.Minor; v.Minor++ {
+		defaults = append(defaults, model.DefaultConfig(v))
+	}
+	return defaults
+})
+
+// leftByAnotherRelease finds the server's own objects in an older cluster's dump, or in the middle of an upgrade.
+func (c *checker) leftByAnotherRelease(ref model.Ref) bool {
+	auto := autoUpdate(annotations(c.config, ref))
+	return !c.changed(ref) && auto != model.Some(false) &&
+		slices.ContainsFunc(everyRelease(), func(defaults *model.Config) bool { return c.equalsDefault(ref, defaults) })
+}
+
+func (c *checker) isDefault(ref model.Ref) bool { return c.untouched.Has(ref) }
+
+// changed reports whether the object is in the files that are to be applied.
+func (c *checker) changed(ref model.Ref) bool { return c.filed[ref] != nil && !c.filed[ref].InDump }
+
+func (c *checker) found(rule Rule, ref model.Ref) bool { return c.flagged.Has(Subject{rule, ref}) }
+
+// flag reports an object, unless the rule already has. Of the finding it takes the message, example, fix and victim.
+func (c *checker) flag(rule Rule, ref model.Ref, f Finding) {
+	f.victim = cmp.Or(f.victim, ref)
+	c.harmed.Insert(Subject{rule, f.victim})
+	if !c.found(rule, ref) {
+		c.record(Subject{rule, ref}, c.filed[ref], f)
+	}
+}
+
+func (c *checker) record(subject Subject, filed *model.Filed, f Finding) {
+	f.Subject, f.Severity = subject, subject.Rule.Severity()
+	if filed != nil {
+		f.File, f.Line = model.Some(filed.File), model.Maybe[int]{Value: filed.Line, Known: filed.Line > 0}
+	}
+	c.flagged.Insert(subject)
+	c.findings = append(c.findings, f)
+}
+
+// culprit picks the object that answers for the harm to a default: the first
+// suspect, or if the harm is new the first that the files change.
+func (c *checker) culprit(rule Rule, victim model.Ref, suspects []model.Ref) (model.Ref, bool) {
+	suspects = slices.DeleteFunc(suspects, c.isDefault)
+	if len(suspects) == 0 {
+		return model.Ref{}, false
+	}
+	if i := slices.IndexFunc(suspects, c.changed); i > 0 && !c.before().harmed.Has(Subject{rule, victim}) {
+		return suspects[i], true
+	}
+	return suspects[0], true
+}
+
+// inhabited reports whether a set certainly holds a request. If it only may, the check is recorded as undecided.
+func (c *checker) inhabited(rule Rule, schema *model.Schema, set requestset.Set) bool {
+	if set.Undecided() {
+		c.undecided.Insert(Subject{rule, schemaRef(schema)})
+	}
+	return !set.IsEmpty() && !set.Undecided()
+}

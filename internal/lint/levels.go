@@ -1,0 +1,214 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// The thresholds, whose reasons are in docs/lint.md.
+const (
+	// MinSeats is the fewest nominal seats that too-few-seats accepts.
+	MinSeats = 10
+	// QueuePerSeat is how many requests a seat serves within the wait limit. queue-too-deep lets one flow queue no more.
+	QueuePerSeat = int(waitLimit / serviceTime)
+
+	waitLimit   = 15 * time.Second
+	serviceTime = 200 * time.Millisecond
+	// smallShares is what the smallest default level in use has. A level with fewer looks like a cap.
+	smallShares = 10
+)
+
+// pool is what all levels have together.
+type pool struct{ shares, lendable int }
+
+func (c *checker) checkLevels() {
+	whole := pool{shares: c.config.TotalShares()}
+	feeders := map[*model.Level][]*model.Schema{}
+	for _, level := range c.config.Levels {
+		whole.lendable += lendable(level)
+	}
+	for _, schema := range c.config.Schemas {
+		feeders[schema.Level] = append(feeders[schema.Level], schema)
+	}
+	var untouched []*model.Level
+	for _, level := range c.config.Levels {
+		switch {
+		case level.Type() == model.TypeExempt, level.Name == model.CatchAll:
+		case c.isDefault(levelRef(level)):
+			untouched = append(untouched, level)
+		case level.Shares() == 0:
+			c.checkZeroShares(level)
+		default:
+			c.checkSize(level, whole)
+			c.checkBorrowing(level, whole)
+			c.checkUsed(level, feeders[level])
+		}
+	}
+	c.checkStarved(TooFewSeats, untouched, tooFewSeats, fmt.Sprintf("under %d, so that ordinary lists fill it", MinSeats))
+	c.checkStarved(QueueTooDeep, untouched, queueTooDeep, fmt.Sprintf("too few to serve one flow's queues within %s at %s a request", waitLimit, serviceTime))
+	for _, level := range untouched {
+		c.checkAbandoned(level, feeders[level])
+	}
+}
+
+func nominal(l *model.Level) int       { return l.Seats.Value.Nominal }
+func lendable(l *model.Level) int      { return nominal(l) - l.Seats.Value.Lower }
+func tooFewSeats(l *model.Level) bool  { return nominal(l) < MinSeats }
+func queueTooDeep(l *model.Level) bool { return l.Queuing().FlowCapacity() > nominal(l)*QueuePerSeat }
+
+// seatsOf is "12 nominal seats of the server's 600".
+func (c *checker) seatsOf(level *model.Level) string {
+	whole := "the server's"
+	if c.config.Concurrency.Basis == model.BasisAssumed {
+		whole = "an assumed"
+	}
+	return fmt.Sprintf("%s of %s %d", words.Count(nominal(level), "nominal seat"), whole, c.config.Concurrency.Seats)
+}
+
+func (c *checker) sharesField() string {
+	return model.SharesField(c.config.Version.PreferredAPIVersion())
+}
+
+func (c *checker) checkSize(level *model.Level, whole pool) {
+	if tooFewSeats(level) {
+		fix := "Raise the server's --max-requests-inflight: no shares can give a level that many seats."
+		// The least shares s for which ceil(total × s / (others + s)) reaches MinSeats.
+		if total, others := c.config.Concurrency.Seats, whole.shares-level.Shares(); total >= MinSeats {
+			fix = fmt.Sprintf("Raise %s to at least %d, or let its schemas share another level.", c.sharesField(), (MinSeats-1)*others/(total-MinSeats+1)+1)
+		}
+		c.flag(TooFewSeats, levelRef(level), Finding{
+			Message: fmt.Sprintf("With %d of all %d shares it has %s. Under %d, the few lists that a controller starts with fill the level.",
+				level.Shares(), whole.shares, c.seatsOf(level), MinSeats),
+			Fix: fix,
+		})
+	}
+	if q, served := level.Queuing(), nominal(level)*QueuePerSeat; queueTooDeep(level) {
+		c.flag(QueueTooDeep, levelRef(level), Finding{
+			Message: fmt.Sprintf("One flow can queue %d requests (handSize %d × queueLengthLimit %d). At %s a request, its %s can serve %d within the %s wait limit. The rest wait that long, only to get a 429.",
+				q.FlowCapacity(), q.HandSize, q.QueueLengthLimit, serviceTime, c.seatsOf(level), served, waitLimit),
+			Fix: fmt.Sprintf("Lower queueLengthLimit to %d or less, or raise %s.", max(served/q.HandSize, 1), c.sharesField()),
+		})
+	}
+}
+
+// checkStarved reports the level whose added shares leave default levels with a fault that they would not otherwise have.
+func (c *checker) checkStarved(rule Rule, defaults []*model.Level, faulty func(*model.Level) bool, consequence string) {
+	starved := slices.DeleteFunc(slices.Clone(defaults), func(level *model.Level) bool {
+		builtin := c.pristine.Level(level.Name)
+		return builtin == nil || !faulty(level) || faulty(builtin)
+	})
+	if len(starved) == 0 {
+		return
+	}
+	added := func(level *model.Level) int {
+		if builtin := c.pristine.Level(level.Name); builtin != nil {
+			return level.Shares() - builtin.Shares()
+		}
+		return level.Shares()
+	}
+	var suspects []model.Ref
+	for _, level := range slices.SortedStableFunc(slices.Values(c.config.Levels), func(a, b *model.Level) int { return cmp.Compare(added(b), added(a)) }) {
+		if added(level) > 0 {
+			suspects = append(suspects, levelRef(level))
+		}
+	}
+	slices.SortStableFunc(starved, func(a, b *model.Level) int { return cmp.Compare(nominal(a), nominal(b)) })
+	for _, level := range starved {
+		if culprit, ok := c.culprit(rule, levelRef(level), slices.Clone(suspects)); ok {
+			c.flag(rule, culprit, Finding{
+				Message: fmt.Sprintf("It takes %d of all %d shares, and every other level shrinks. The default level %s falls from %d to %s: %s.",
+					c.config.Level(culprit.Name).Shares(), c.config.TotalShares(), level.Name, nominal(c.pristine.Level(level.Name)), c.seatsOf(level), consequence),
+				Fix:    fmt.Sprintf("Give the added levels fewer shares: the defaults have %d in all. Or raise the server's --max-requests-inflight.", c.pristine.TotalShares()),
+				victim: levelRef(level),
+			})
+		}
+	}
+}
+
+func (c *checker) mayBorrowFreely(level *model.Level) bool {
+	return c.config.Version.Has(model.Borrowing) && !level.BorrowingLimitPercent().Known
+}
+
+func (c *checker) checkZeroShares(level *model.Level) {
+	var leaks []string
+	if level.Type() == model.TypeReject {
+		leaks = append(leaks, "a Reject level still runs one request at a time")
+	}
+	if c.mayBorrowFreely(level) {
+		leaks = append(leaks, "with no borrowingLimitPercent it may borrow idle seats")
+	}
+	if len(leaks) > 0 {
+		c.flag(ZeroShares, levelRef(level), Finding{
+			Message: "Zero shares do not block its requests: " + words.List(leaks, listLimit) + ".",
+			Fix: fmt.Sprintf("To block a client, take away its RBAC grants. In APF only a Queue level with borrowingLimitPercent: 0 runs nothing, "+
+				"and there each request waits %s for its 429.", waitLimit),
+		})
+	}
+}
+
+func (c *checker) checkBorrowing(level *model.Level, whole pool) {
+	if borrowable := whole.lendable - lendable(level); level.Shares() < smallShares && c.mayBorrowFreely(level) && borrowable > 0 {
+		c.flag(UnboundedBorrowing, levelRef(level), Finding{
+			Message: fmt.Sprintf("Shares are neither seats nor a cap. With %s it has %s, and with no borrowingLimitPercent it can grow to %d while other levels are idle.",
+				words.Count(level.Shares(), "share"), c.seatsOf(level), nominal(level)+borrowable),
+			Fix: fmt.Sprintf("To cap it at %s, set borrowingLimitPercent: 0.", words.Count(nominal(level), "seat")),
+		})
+	}
+}
+
+// used is unknown if it turns on a schema that is undecided.
+func (c *checker) used(feeders []*model.Schema) model.Maybe[bool] {
+	used := model.Some(false)
+	for _, schema := range feeders {
+		if seen := c.reach[schema]; seen != nil && seen.wins {
+			return model.Some(true)
+		} else if seen != nil && seen.undecided {
+			used.Known = false
+		}
+	}
+	return used
+}
+
+func (c *checker) checkUsed(level *model.Level, feeders []*model.Schema) {
+	used := c.used(feeders)
+	if !used.Known {
+		c.undecided.Insert(Subject{UnusedLevel, levelRef(level)})
+	}
+	if used != model.Some(false) {
+		return
+	}
+	why, fix := "No schema refers to it", "Name it in a schema's priorityLevelConfiguration, or delete it."
+	if len(feeders) > 0 {
+		var names []string
+		for _, schema := range feeders {
+			names = append(names, schema.Name)
+		}
+		why, fix = "No request reaches it through "+words.List(names, listLimit), "Make a schema that refers to it match, or delete it."
+	}
+	c.flag(UnusedLevel, levelRef(level), Finding{Message: fmt.Sprintf("%s, yet it takes %s from the other levels.", why, c.seatsOf(level)), Fix: fix})
+}
+
+// checkAbandoned reports the edited default schema that leaves a default level with no requests.
+func (c *checker) checkAbandoned(level *model.Level, feeders []*model.Schema) {
+	if c.used(feeders) != model.Some(false) {
+		return
+	}
+	var suspects []model.Ref
+	for _, builtin := range c.pristine.Schemas {
+		if schema := c.config.Schema(builtin.Name); schema != nil && builtin.LevelName() == level.Name && schema.Level != level {
+			suspects = append(suspects, schemaRef(schema))
+		}
+	}
+	if culprit, ok := c.culprit(UnusedLevel, levelRef(level), suspects); ok {
+		c.flag(UnusedLevel, culprit, Finding{
+			Message: fmt.Sprintf("It no longer refers to the default level %s. No request reaches that level, yet it takes %s from the others.", level.Name, c.seatsOf(level)),
+			Fix:     fmt.Sprintf("Refer to %s again, or lower that level's %s.", level.Name, c.sharesField()),
+			victim:  levelRef(level),
+		})
+	}
+}

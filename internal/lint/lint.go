@@ -1,0 +1,121 @@
+// Package lint finds the mistakes in a configuration that the server refuses, or accepts in silence.
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// IgnoreAnnotation lists, with commas, the rules that are silenced for one object.
+const IgnoreAnnotation = "kubectl-apf/ignore"
+
+// Options are what a Check needs beside the configuration. The zero value will do.
+type Options struct {
+	// OnlyChange keeps to what the change's files contain or cause.
+	OnlyChange bool
+	Ignore     []Rule
+	// MissingAccounts are those of NamedAccounts that are known not to exist.
+	MissingAccounts sets.Set[types.NamespacedName]
+	// Types are those that the cluster serves, if it was asked. The built-in ones are always known.
+	Types model.Types
+}
+
+// Check applies every rule to the configuration after a change.
+func Check(change model.Change, o Options) *Report {
+	c := newChecker(change, o)
+	c.before = sync.OnceValue(func() *checker {
+		if change.Before == change.After {
+			return c
+		}
+		return newChecker(model.Change{Before: change.Before, After: change.Before, Filed: dumped(change.Filed)}, o).run()
+	})
+	return c.run().report()
+}
+
+func dumped(filed []model.Filed) []model.Filed {
+	return slices.DeleteFunc(slices.Clone(filed), func(f model.Filed) bool { return !f.InDump })
+}
+
+func (c *checker) run() *checker {
+	c.checkDefects()
+	c.checkAutoUpdate()
+	for _, schema := range c.config.Schemas {
+		if !c.isDefault(schemaRef(schema)) {
+			c.checkValues(schema)
+			c.checkClusterScope(schema)
+			c.checkAccounts(schema)
+		}
+	}
+	c.checkRoutes()
+	c.checkLevels()
+	return c
+}
+
+// report leaves out what is silenced or none of the change's business, and puts the rest in order.
+func (c *checker) report() *Report {
+	r := &Report{Findings: []Finding{}, Undecided: []Subject{}, Notes: c.notes()}
+	for _, finding := range c.findings {
+		switch subject := finding.Subject; {
+		case !c.inScope(subject.Ref) && c.before().harmed.Has(Subject{subject.Rule, finding.victim}):
+		case c.silenced(subject):
+			r.Silenced++
+		default:
+			r.Findings = append(r.Findings, finding)
+		}
+	}
+	for subject := range c.undecided {
+		if !c.found(subject.Rule, subject.Ref) && !c.silenced(subject) && (c.inScope(subject.Ref) || !c.before().undecided.Has(subject)) {
+			r.Undecided = append(r.Undecided, subject)
+		}
+	}
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Severity.Rank(), b.Severity.Rank()),
+			cmp.Compare(a.File.Value, b.File.Value), cmp.Compare(a.Line.Value, b.Line.Value), compareSubjects(a.Subject, b.Subject))
+	})
+	slices.SortFunc(r.Undecided, compareSubjects)
+	return r
+}
+
+func compareSubjects(a, b Subject) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Rule, b.Rule))
+}
+
+// inScope reports whether even an old finding on the object is wanted.
+func (c *checker) inScope(ref model.Ref) bool { return !c.OnlyChange || c.filed[ref] != nil }
+
+func (c *checker) silenced(s Subject) bool {
+	return slices.Contains(c.Ignore, s.Rule) || slices.Contains(c.ignoredBy(s.Ref), string(s.Rule))
+}
+
+func (c *checker) ignoredBy(ref model.Ref) []string {
+	list := annotations(c.config, ref)[IgnoreAnnotation]
+	if filed := c.filed[ref]; filed != nil {
+		list = cmp.Or(filed.Annotations[IgnoreAnnotation], list)
+	}
+	return SplitIDs(list)
+}
+
+func (c *checker) notes() []string {
+	notes := []string{}
+	for _, ref := range objectsOf(c.config) {
+		if !c.inScope(ref) {
+			continue
+		}
+		for _, id := range c.ignoredBy(ref) {
+			if _, err := ParseRule(id); err != nil {
+				notes = append(notes, fmt.Sprintf("%s %s: %s: %s", ref.Kind, ref.Name, IgnoreAnnotation, err))
+			}
+		}
+		if ref.Kind == model.KindSchema && len(c.config.Schema(ref.Name).Spec.Rules) == 0 {
+			notes = append(notes, fmt.Sprintf("%s %s has no rules, so it matches nothing", ref.Kind, ref.Name))
+		}
+	}
+	return notes
+}

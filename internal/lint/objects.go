@@ -1,0 +1,100 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	flowcontrol "k8s.io/api/flowcontrol/v1"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// checkDefects reports what the server would refuse.
+func (c *checker) checkDefects() {
+	for i := range c.change.Filed {
+		filed := &c.change.Filed[i]
+		// Nobody will apply an object of a dump that the change replaces, or one that the server made.
+		if filed.InDump && (c.changed(filed.Ref) || c.isDefault(filed.Ref)) {
+			continue
+		}
+		byRule := map[Rule][]model.Defect{}
+		for _, defect := range filed.Defects {
+			rule := InvalidObject
+			if defect.Kind == model.DefectRemovedVersion {
+				rule = RemovedAPIVersion
+			}
+			byRule[rule] = append(byRule[rule], defect)
+		}
+		for rule, defects := range byRule {
+			// Not through flag: objects that lack a name are still several objects.
+			c.record(Subject{rule, filed.Ref}, filed, refusal(defects))
+		}
+	}
+}
+
+// refusal numbers several defects, so that each fix can be told to its fault.
+func refusal(defects []model.Defect) Finding {
+	const lead = "The server will refuse it:"
+	if len(defects) == 1 {
+		return Finding{Message: lead + " " + defects[0].Message + ".", Fix: sentence(defects[0].Fix)}
+	}
+	messages, fixes := []string{lead}, []string{}
+	for i, defect := range defects {
+		messages = append(messages, fmt.Sprintf("%d. %s.", i+1, defect.Message))
+		fixes = append(fixes, fmt.Sprintf("%d. %s", i+1, sentence(defect.Fix)))
+	}
+	return Finding{Message: strings.Join(messages, "\n"), Fix: strings.Join(fixes, "\n")}
+}
+
+// sentence adds no full stop, since a fix often ends in text to copy.
+func sentence(fix string) string {
+	fix = cmp.Or(fix, "correct or remove it")
+	return strings.ToUpper(fix[:1]) + fix[1:]
+}
+
+// autoUpdate reads the annotation as the server does.
+func autoUpdate(annotations map[string]string) model.Maybe[bool] {
+	value, err := strconv.ParseBool(annotations[flowcontrol.AutoUpdateAnnotationKey])
+	return model.Maybe[bool]{Value: value, Known: err == nil}
+}
+
+// checkAutoUpdate reports the objects that the server takes to be its own, and so puts right.
+func (c *checker) checkAutoUpdate() {
+	if !c.config.Version.Has(model.AutoUpdate) {
+		return
+	}
+	for _, ref := range objectsOf(c.config) {
+		// The server keeps the one edit that it allows to a mandatory object: the shares of exempt.
+		if c.isDefault(ref) || ref.Name == model.Exempt || ref.Name == model.CatchAll {
+			continue
+		}
+		if c.origin(ref, c.pristine) == model.OriginEdited {
+			c.checkReverted(ref)
+		} else if autoUpdate(annotations(c.config, ref)).Value {
+			c.flag(WillBeDeleted, ref, Finding{
+				Message: fmt.Sprintf("It is annotated for auto-update, but %s has no default of that name. "+
+					"The server will take it for a retired default, and delete it within about a minute.", c.config.Version.Release()),
+				Fix: "Remove the annotation " + flowcontrol.AutoUpdateAnnotationKey + `, or set it to "false".`,
+			})
+		}
+	}
+}
+
+func (c *checker) checkReverted(ref model.Ref) {
+	meta := metadata(c.config, ref)
+	own := autoUpdate(meta.Annotations)
+	why := "it has the server's auto-update annotation, which kubectl apply leaves in place"
+	switch {
+	case own.Value:
+	case !own.Known && !c.changed(ref) && meta.Generation == 1:
+		why = "it was created so, with no auto-update annotation"
+	default:
+		return
+	}
+	c.flag(WillBeReverted, ref, Finding{
+		Message: "It differs from the default, and " + why + ". The server will restore the default within about a minute.",
+		Fix:     "To keep the edit, set the annotation " + flowcontrol.AutoUpdateAnnotationKey + `: "false". Upgrades then leave the object alone too.`,
+	})
+}

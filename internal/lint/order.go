@@ -1,0 +1,138 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/requestset"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+func (c *checker) checkDangling() {
+	var levels []string
+	for _, level := range c.config.Levels {
+		levels = append(levels, level.Name)
+	}
+	fixes := map[string]string{}
+	for _, schema := range c.config.Schemas {
+		if !schema.Dangling() || c.isDefault(schemaRef(schema)) {
+			continue
+		}
+		missing := schema.LevelName()
+		if fixes[missing] == "" {
+			fixes[missing] = c.danglingFix(missing, levels)
+		}
+		f := Finding{
+			Message: fmt.Sprintf("Its level %s does not exist, so the server skips the schema and its requests fall to later ones.", missing),
+			Fix:     fixes[missing],
+		}
+		if seen := c.reach[schema]; seen != nil {
+			f.Example = seen.first.example(seen.first.Matched)
+		}
+		c.flag(DanglingLevel, schemaRef(schema), f)
+	}
+}
+
+func (c *checker) danglingFix(missing string, levels []string) string {
+	if c.filed[model.Ref{Kind: model.KindLevel, Name: missing}] != nil {
+		return fmt.Sprintf("Correct the level %s: it is in the files, but the server would refuse it.", missing)
+	}
+	nearest, close := words.Nearest(missing, levels)
+	if close {
+		return fmt.Sprintf("Set priorityLevelConfiguration.name to %s, the nearest level that exists, or create %s.", nearest, missing)
+	}
+	return fmt.Sprintf("Create the level %s, or name one that exists. The nearest is %s.", missing, nearest)
+}
+
+// earliestPrecedence is the lowest that the server allows any schema but exempt.
+const earliestPrecedence = 2
+
+func (c *checker) checkShadowed(schema *model.Schema) {
+	seen, ref := c.reach[schema], schemaRef(schema)
+	switch {
+	// catch-all is a safety net, which global-default shadows by design.
+	case seen == nil, seen.wins, schema.Dangling(), schema.Name == model.CatchAll:
+		return
+	case seen.undecided:
+		if !c.isDefault(ref) {
+			c.undecided.Insert(Subject{ShadowedSchema, ref})
+		}
+		return
+	}
+	rivals := slices.SortedFunc(maps.Keys(seen.lostTo), model.MatchingOrder)
+	if c.isDefault(ref) {
+		c.flagShadowOfDefault(schema, rivals)
+		return
+	}
+	var names []string
+	for _, rival := range rivals {
+		names = append(names, fmt.Sprintf("%s (%d)", rival.Name, rival.Precedence()))
+	}
+	fix := fmt.Sprintf("Set its matchingPrecedence below %d, or delete it.", rivals[0].Precedence())
+	// It is enough to get ahead of the last rival, which spares the leases and probes that earlier defaults take.
+	if last := rivals[len(rivals)-1]; last.Precedence() <= earliestPrecedence {
+		fix = fmt.Sprintf("Delete it, or give it other subjects or requests: no precedence is lower than that of %s.", last.Name)
+	} else if c.isDefault(schemaRef(rivals[0])) {
+		fix = fmt.Sprintf("Set its matchingPrecedence just below %d, or delete it.", last.Precedence())
+	}
+	c.flag(ShadowedSchema, ref, Finding{
+		Message: fmt.Sprintf("At precedence %d it never gets a request: all that it matches goes first to %s.", schema.Precedence(), words.List(names, listLimit)),
+		Example: seen.first.example(seen.first.Matched), Fix: fix,
+	})
+}
+
+// flagShadowOfDefault reports the rival that takes from the most identities, and not one that takes a single tenant.
+func (c *checker) flagShadowOfDefault(schema *model.Schema, rivals []*model.Schema) {
+	seen := c.reach[schema]
+	slices.SortStableFunc(rivals, func(a, b *model.Schema) int { return cmp.Compare(seen.lostTo[b], seen.lostTo[a]) })
+	var suspects []model.Ref
+	for _, rival := range rivals {
+		suspects = append(suspects, schemaRef(rival))
+	}
+	culprit, ok := c.culprit(ShadowedSchema, schemaRef(schema), suspects)
+	if !ok {
+		return
+	}
+	c.flag(ShadowedSchema, culprit, Finding{
+		Message: fmt.Sprintf("It shadows the default schema %s (%d), which is left with no request to send to %s.", schema.Name, schema.Precedence(), schema.LevelName()),
+		Example: seen.first.example(seen.first.Matched.Intersect(seen.first.wonBy(c.config.Schema(culprit.Name)))),
+		Fix:     fmt.Sprintf("Narrow its subjects or rules. If it is meant to replace %s, annotate it %s: %s.", schema.Name, IgnoreAnnotation, ShadowedSchema),
+		victim:  schemaRef(schema),
+	})
+}
+
+func (r route) wonBy(schema *model.Schema) requestset.Set {
+	if i := slices.IndexFunc(r.claims, func(claim requestset.Claim) bool { return claim.Schema == schema }); i >= 0 {
+		return r.claims[i].Won
+	}
+	return requestset.Set{}
+}
+
+// checkTie looks for requests that the route loses to a schema of equal precedence, and so by its name alone.
+func (c *checker) checkTie(r route) {
+	loser := r.Schema
+	for _, winner := range r.LostTo {
+		if winner.Precedence() != loser.Precedence() {
+			continue
+		}
+		// Of the two, report the one that the user can change and is now changing.
+		reported, other := loser, winner
+		if c.isDefault(schemaRef(loser)) || c.changed(schemaRef(winner)) && !c.changed(schemaRef(loser)) && !c.isDefault(schemaRef(winner)) {
+			reported, other = winner, loser
+		}
+		if ref := schemaRef(reported); c.isDefault(ref) || c.found(PrecedenceTie, ref) {
+			continue
+		}
+		if common := r.wonBy(winner).Intersect(r.Matched); c.inhabited(PrecedenceTie, reported, common) {
+			c.flag(PrecedenceTie, schemaRef(reported), Finding{
+				Message: fmt.Sprintf("It shares precedence %d and some requests with %s. %s wins them, only because that name sorts first: a rename would move them.",
+					loser.Precedence(), other.Name, winner.Name),
+				Example: r.example(common),
+				Fix:     fmt.Sprintf("Set its matchingPrecedence below %d to come before %s, or above to come after.", loser.Precedence(), other.Name),
+			})
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	flowcontrol "k8s.io/api/flowcontrol/v1"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/requestset"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// builtinTypes are those of every release, since a manifest may serve several.
+var builtinTypes = slices.Concat(model.BuiltinTypes(model.Newest), model.BuiltinTypes(model.Oldest))
+
+func typesByName(served model.Types) map[string]model.Types {
+	byName := map[string]model.Types{}
+	for _, t := range slices.Concat(builtinTypes, served) {
+		for _, name := range t.Names() {
+			byName[name] = append(byName[name], t)
+		}
+	}
+	return byName
+}
+
+func isBuiltinGroup(group string) bool {
+	return slices.ContainsFunc(builtinTypes, func(t model.ResourceType) bool { return t.Group == group })
+}
+
+// NamesExtensions reports whether a rule names resources of a group that only the cluster can know, so that Options.Types would help.
+func NamesExtensions(config *model.Config) bool {
+	for _, schema := range config.Schemas {
+		for _, rule := range schema.Spec.Rules {
+			for _, covered := range rule.ResourceRules {
+				if !model.IsWildcard(covered.Resources) && !allBuiltin(covered.APIGroups) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func allBuiltin(groups []string) bool {
+	return !slices.ContainsFunc(groups, func(group string) bool { return !isBuiltinGroup(group) })
+}
+
+func (c *checker) apiGroupMisfit(group string) *misfit {
+	bare, _, versioned := strings.Cut(strings.ToLower(strings.TrimSpace(group)), "/")
+	switch {
+	case group == model.Wildcard, isBuiltinGroup(group), slices.ContainsFunc(c.Types, func(t model.ResourceType) bool { return t.Group == group }):
+		return nil
+	case strings.Contains(bare, model.Wildcard):
+		return &misfit{why: "a star is a wildcard only when it is the whole entry", fix: fmt.Sprintf(`Replace %q by each group's name, or by "*".`, group)}
+	case bare == "core", model.IsAPIVersion(bare):
+		return misspelt("the core group's name is empty", group, "")
+	case versioned:
+		return misspelt("a group is named without its version", group, bare)
+	case !requestset.PossibleGroup(group):
+		return misspelt("a group's name is in lower case, with no spaces", group, bare)
+	}
+	// A custom resource's group must have a dot, so a built-in group's first label is no group.
+	i := slices.IndexFunc(builtinTypes, func(t model.ResourceType) bool { return strings.HasPrefix(t.Group, group+".") })
+	if i >= 0 && !strings.Contains(group, ".") {
+		return misspelt("a group is named in full", group, builtinTypes[i].Group)
+	}
+	return nil
+}
+
+func (c *checker) resourceMisfit(value string, rule *flowcontrol.ResourcePolicyRule) *misfit {
+	resource, subresource, _ := strings.Cut(value, "/")
+	switch {
+	case value == model.Wildcard:
+		return nil
+	case strings.Contains(value, model.Wildcard):
+		return &misfit{
+			why: "a star is a wildcard only when it is the whole entry",
+			fix: fmt.Sprintf(`Replace %q by each name, such as "pods" and "pods/status", or by "*".`, value),
+		}
+	case (&model.Request{IsResource: true, Resource: resource, Subresource: subresource}).BypassesAPF(model.Newest):
+		return bypassing(value)
+	}
+	named := func(plural string) string { return strings.TrimSuffix(plural+"/"+strings.ToLower(subresource), "/") }
+	name, _, qualified := strings.Cut(strings.ToLower(strings.TrimSpace(resource)), ".")
+	plural, known := c.pluralOf(name, rule.APIGroups)
+	switch {
+	case qualified:
+		return misspelt("a resource is named without its group", value, named(plural))
+	case known && plural != resource:
+		return misspelt("a resource is named by its plural, in lower case", value, named(plural))
+	case !known && resource != strings.ToLower(resource):
+		return &misfit{why: "a resource is named by its plural, in lower case", fix: fmt.Sprintf("For %q, write the name that kubectl api-resources lists.", value)}
+	case !requestset.PossibleResource(value):
+		return &misfit{why: "it is neither RESOURCE nor RESOURCE/SUBRESOURCE", fix: fmt.Sprintf("For %q, write a name that kubectl api-resources lists.", value)}
+	case allBuiltin(rule.APIGroups):
+		return c.placeMisfit(resource, rule)
+	}
+	return nil
+}
+
+// pluralOf resolves a kind, singular or short name in those groups. An unknown name comes back as it is.
+func (c *checker) pluralOf(name string, groups []string) (plural string, known bool) {
+	plural = name
+	// The kind Endpoints has no singular of its own.
+	for _, t := range slices.Concat(c.types[name], c.types[name+"s"]) {
+		// Under a wildcard, a short name such as "limits" may well be some extension's plural.
+		if slices.Contains(groups, t.Group) || model.IsWildcard(groups) && !slices.Contains(t.ShortNames, name) {
+			if t.Resource == name {
+				return name, true
+			}
+			plural, known = t.Resource, true
+		}
+	}
+	return plural, known
+}
+
+// placeMisfit looks for a resource that is not in the rule's built-in groups, or not in its scope.
+func (c *checker) placeMisfit(resource string, rule *flowcontrol.ResourcePolicyRule) *misfit {
+	types := c.types[resource]
+	if i := slices.IndexFunc(types, func(t model.ResourceType) bool { return slices.Contains(rule.APIGroups, t.Group) }); i >= 0 {
+		// A named namespace is inside itself.
+		if types[i].Namespaced || rule.ClusterScope || resource == "namespaces" {
+			return nil
+		}
+		return &misfit{why: "it is cluster-scoped, and the rule covers only namespaces", fix: fmt.Sprintf("Add clusterScope: true to the rule for %q.", resource)}
+	}
+	if len(types) > 0 && isBuiltinGroup(types[0].Group) {
+		return &misfit{
+			why: "none of the rule's apiGroups has it",
+			fix: fmt.Sprintf("Add %q, the group of %s, to apiGroups.", types[0].Group, types[0].Resource),
+		}
+	}
+	// Only the core group is closed: others gain types behind feature gates.
+	if !slices.Equal(rule.APIGroups, []string{""}) {
+		return nil
+	}
+	var core []string
+	for _, t := range builtinTypes {
+		if t.Group == "" {
+			core = append(core, t.Resource)
+		}
+	}
+	if nearest, close := words.Nearest(resource, core); close {
+		return misspelt("the core group has no such resource", resource, nearest)
+	}
+	return &misfit{why: "the core group has no such resource", fix: fmt.Sprintf("Add the group of %q to apiGroups.", resource)}
+}
