@@ -5,10 +5,11 @@ package admission
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
+	"strings"
 
 	flowcontrol "k8s.io/api/flowcontrol/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
 
@@ -27,7 +28,7 @@ type document = map[string]any
 // Admit takes one object as JSON, in any version of the API, and gives all its
 // defects. The object comes back too, unless one of them is a model.DefectInvalid.
 func Admit(data []byte, target model.Version) (Object, []model.Defect) {
-	r := &review{target: target}
+	r := &review{target: target, mistyped: sets.New[string](), subjectFixes: map[string]string{}}
 	o, err := r.admit(data)
 	if err != nil {
 		r.add(model.DefectInvalid, "the object cannot be read: "+err.Error(), "write one FlowSchema or PriorityLevelConfiguration")
@@ -50,8 +51,9 @@ func (r *review) admit(data []byte) (Object, error) {
 	}
 	d := r.dialect(model.Kind(kind), doc)
 	for _, repeat := range repeats {
-		if at, ok := errors.AsType[kjson.FieldError](repeat); ok {
-			r.add(model.DefectUnknownField, fmt.Sprintf("%s is given twice", plain(at.FieldPath())), "remove one; the last one counts")
+		// The server does not look into fieldsV1.
+		if at, ok := errors.AsType[kjson.FieldError](repeat); ok && !strings.Contains(at.FieldPath(), ".fieldsV1.") {
+			r.add(model.DefectUnknownField, plain(at.FieldPath())+" is given twice", "keep only one "+plain(at.FieldPath()))
 		}
 	}
 	r.conformFields(doc, place{shape: d.shape()})

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -9,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -50,10 +50,7 @@ func (r *review) conform(value any, p place) any {
 		return value
 	}
 	if !p.shape.takes(value) {
-		r.invalid(p.path, fmt.Sprintf("must be %s, not %s", p.shape.wanted(value), literal(value)), p.shape.retype(value))
-		if r.mistyped == nil {
-			r.mistyped = sets.New[string]()
-		}
+		r.invalid(p.path, fmt.Sprintf("must be %s, not %s", p.shape.wanted(value), literal(value)), p.shape.retype(cmp.Or(p.shape.name, "the entry"), value))
 		r.mistyped.Insert(p.path.String())
 		return nil
 	}
@@ -99,22 +96,22 @@ func (s *shape) wanted(value any) string {
 }
 
 // retype says how to write a value that the shape does not take.
-func (s *shape) retype(value any) string {
+func (s *shape) retype(name string, value any) string {
 	if meant, ok := s.meant(value); ok && s.name != "" {
 		return fmt.Sprintf("write %s: %s instead", s.name, meant)
 	} else if ok {
-		return "write " + meant + " instead"
+		return fmt.Sprintf("write %s instead of %s", meant, literal(value))
 	}
 	if list, ok := value.([]any); ok && len(list) > 0 && s.takes(list[0]) {
-		return "write one value, not a list"
+		return "write " + name + " as one value, not a list"
 	}
 	if len(s.fields) > 0 {
-		return "write a mapping of " + strings.Join(s.fieldNames(), ", ")
+		return "write " + name + " as a mapping of " + strings.Join(s.fieldNames(), ", ")
 	}
 	if _, ok := value.(document); ok && s.form == formList && s.entry.takes(value) {
-		return `start the entry with "- "`
+		return "start each entry of " + name + ` with "- "`
 	}
-	return "write " + s.wanted(value)
+	return "write " + name + " as " + s.wanted(value)
 }
 
 // meant is a scalar in the form that the shape takes, if it has one.
@@ -126,7 +123,7 @@ func (s *shape) meant(value any) (string, bool) {
 	text := fmt.Sprint(value)
 	switch s.form {
 	case formText:
-		return literal(text), true
+		return scalar(text), true
 	case formNumber:
 		number, err := strconv.ParseInt(strings.TrimSuffix(text, "%"), 10, s.goType.Bits())
 		return strconv.FormatInt(number, 10), err == nil
@@ -138,7 +135,7 @@ func (s *shape) meant(value any) (string, bool) {
 		return "[" + entry + "]", ok
 	}
 	if len(s.fields) == 1 || s.name == "limitResponse" {
-		return fmt.Sprintf("{%s: %s}", s.fields[0].name, plain(text)), true
+		return fmt.Sprintf("{%s: %s}", s.fields[0].name, scalar(text)), true
 	}
 	return "", false
 }

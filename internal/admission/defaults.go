@@ -2,9 +2,11 @@ package admission
 
 import (
 	"cmp"
+	"slices"
 
 	flowcontrol "k8s.io/api/flowcontrol/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/storage/names"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -25,6 +27,11 @@ const generatedSuffix = "xxxxx"
 func defaultMetadata(meta *metav1.ObjectMeta) {
 	// The server ignores the namespace of a cluster-scoped object.
 	meta.Namespace = ""
+	owners := sets.New[string]()
+	meta.OwnerReferences = slices.DeleteFunc(meta.OwnerReferences, func(owner metav1.OwnerReference) bool {
+		defer owners.Insert(owner.String())
+		return owners.Has(owner.String())
+	})
 	if prefix := meta.GenerateName; meta.Name == "" && prefix != "" {
 		meta.Name = prefix[:min(len(prefix), names.MaxGeneratedNameLength)] + generatedSuffix
 	}

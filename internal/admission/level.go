@@ -19,7 +19,7 @@ const (
 
 func (r *review) checkLevel(level *flowcontrol.PriorityLevelConfiguration, version string) {
 	if _, annotated := level.Annotations[keepZero]; annotated && r.target.Has(model.KeepZeroAnnotation) {
-		r.invalid(field.NewPath("metadata", "annotations"), "cannot hold "+keepZero+" outside v1beta3", "remove the annotation")
+		r.invalid(field.NewPath("metadata", "annotations"), "cannot hold "+keepZero+" outside v1beta3", "remove the annotation "+keepZero)
 	}
 	at, spec := field.NewPath("spec"), &level.Spec
 	oneOf(r, at.Child("type"), spec.Type, flowcontrol.PriorityLevelEnablementLimited, flowcontrol.PriorityLevelEnablementExempt)
@@ -29,14 +29,14 @@ func (r *review) checkLevel(level *flowcontrol.PriorityLevelConfiguration, versi
 			r.invalid(at.Child("type"), "is Exempt, which only the level named exempt may be", "point your schemas at the level exempt instead, or write type: Limited")
 		}
 		if spec.Limited != nil {
-			r.invalid(at.Child("limited"), "does not go with type Exempt", "remove it")
+			r.invalid(at.Child("limited"), "does not go with type Exempt", "remove spec.limited")
 		}
 	case flowcontrol.PriorityLevelEnablementLimited:
 		if level.Name == model.Exempt {
 			r.invalid(at.Child("type"), "is Limited, but the level named exempt must be Exempt", "give your level another name")
 		}
 		if spec.Exempt != nil {
-			r.invalid(at.Child("exempt"), "does not go with type Limited", "remove it")
+			r.invalid(at.Child("exempt"), "does not go with type Limited", "remove spec.exempt")
 		}
 		if spec.Limited == nil {
 			r.invalid(at.Child("limited"), "is missing, and type Limited needs it",
@@ -61,7 +61,7 @@ func (r *review) checkLimited(at *field.Path, limited *flowcontrol.LimitedPriori
 		leastShares = 1
 	}
 	if shares := at.Child(model.SharesField(version)); leastShares > 0 && *limited.NominalConcurrencyShares == 0 {
-		r.invalid(shares, fmt.Sprintf("is 0, which Kubernetes accepts only from %s", model.ZeroShares.Since()), "write 1 or more")
+		r.invalid(shares, fmt.Sprintf("is 0, which Kubernetes accepts only from %s", model.ZeroShares.Since()), "set "+lastKey(shares)+" to 1 or more")
 	} else {
 		r.checkRange(shares, limited.NominalConcurrencyShares, leastShares, unbounded)
 	}
@@ -72,7 +72,7 @@ func (r *review) checkLimited(at *field.Path, limited *flowcontrol.LimitedPriori
 	oneOf(r, at.Child("type"), response.Type, flowcontrol.LimitResponseTypeQueue, flowcontrol.LimitResponseTypeReject)
 	switch {
 	case response.Type == flowcontrol.LimitResponseTypeReject && response.Queuing != nil:
-		r.invalid(at.Child("queuing"), "does not go with type Reject", "remove it, or write type: Queue")
+		r.invalid(at.Child("queuing"), "does not go with type Reject", "remove queuing, or write type: Queue")
 	case response.Type == flowcontrol.LimitResponseTypeQueue && response.Queuing == nil:
 		r.invalid(at.Child("queuing"), "is missing, and type Queue needs it",
 			fmt.Sprintf("write queuing: {queues: %d, handSize: %d, queueLengthLimit: %d}", defaultQueues, defaultHandSize, defaultQueueLengthLimit))
@@ -100,7 +100,7 @@ func (r *review) checkQueuing(at *field.Path, q *flowcontrol.QueuingConfiguratio
 	} else {
 		cause += fmt.Sprintf(", and dealing that many of %d queues takes more than the %d bits of a flow's hash", q.Queues, shufflesharding.MaxHashBits)
 	}
-	r.invalid(at.Child("handSize"), cause, fmt.Sprintf("write a handSize of at most %d", largest))
+	r.invalid(at.Child("handSize"), cause, fmt.Sprintf("set handSize to at most %d", largest))
 }
 
 // largestHand is the most queues that the server can deal to a flow.
@@ -117,9 +117,9 @@ func (r *review) checkRange(at *field.Path, number *int32, least, most int32) bo
 	if number == nil || least <= *number && *number <= most {
 		return true
 	}
-	fix := fmt.Sprintf("write a number from %d to %d", least, most)
+	fix := fmt.Sprintf("set %s to a number from %d to %d", lastKey(at), least, most)
 	if most == unbounded {
-		fix = fmt.Sprintf("write %d or more", least)
+		fix = fmt.Sprintf("set %s to %d or more", lastKey(at), least)
 	}
 	r.invalid(at, fmt.Sprintf("is %d, which is out of range", *number), fix)
 	return false

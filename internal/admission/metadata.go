@@ -31,11 +31,11 @@ var separators = regexp.MustCompile(`[_ ]+`)
 func (r *review) checkName(at *field.Path, name string, rule nameRule) {
 	switch {
 	case name == "":
-		r.invalid(at, "is missing", "give it a name of "+rule.characters)
+		r.invalid(at, "is missing", "set "+at.String()+" to a name of "+rule.characters)
 	case len(rule.validate(name, false)) > 0:
-		fix := "use " + rule.characters + ", with a letter or digit at each end"
+		fix := "write a name of " + rule.characters + ", with a letter or digit at each end"
 		if mended := separators.ReplaceAllString(strings.ToLower(strings.TrimSpace(name)), "-"); len(rule.validate(mended, false)) == 0 {
-			fix = "write " + mended + " instead"
+			fix = fmt.Sprintf("write %s instead of %s", scalar(mended), literal(name))
 		} else if strings.Contains(name, "*") {
 			fix = "write each name in full: a name is not a pattern"
 		}
@@ -47,7 +47,7 @@ func (r *review) checkName(at *field.Path, name string, rule nameRule) {
 func (r *review) checkMetadata(meta metav1.ObjectMeta) {
 	at := field.NewPath("metadata")
 	if prefix := meta.GenerateName; prefix != "" && len(objectName.validate(prefix, true)) > 0 {
-		r.invalid(at.Child("generateName"), fmt.Sprintf("is %s, which cannot start a name", literal(prefix)), "use "+objectName.characters)
+		r.invalid(at.Child("generateName"), fmt.Sprintf("is %s, which cannot start a name", literal(prefix)), "write a name of "+objectName.characters)
 	}
 	r.checkName(at.Child("name"), meta.Name, objectName)
 	r.refuse(metavalidation.ValidateLabels(meta.Labels, at.Child("labels")), "change the label, or make it an annotation if its value is free text")
@@ -57,7 +57,7 @@ func (r *review) checkMetadata(meta metav1.ObjectMeta) {
 	standard := []string{string(corev1.FinalizerKubernetes), metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}
 	for i, finalizer := range meta.Finalizers {
 		if !strings.Contains(finalizer, "/") && !slices.Contains(standard, finalizer) {
-			r.invalid(at.Child("finalizers").Index(i), fmt.Sprintf("is %s, which has no domain", literal(finalizer)), "write it like example.com/cleanup")
+			r.invalid(at.Child("finalizers").Index(i), fmt.Sprintf("is %s, which has no domain", literal(finalizer)), "write the finalizer like example.com/cleanup")
 		}
 	}
 }

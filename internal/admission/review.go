@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/yaml"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
@@ -20,9 +21,13 @@ type review struct {
 	defects []model.Defect
 	// mistyped are the paths of values that were dropped for their type.
 	mistyped sets.Set[string]
+	// subjectFixes are by path, for subjects whose name was dropped for being written as in RBAC.
+	subjectFixes map[string]string
 }
 
+// add takes a fix that starts with its verb, and names its field: fixes are also shown apart from their messages.
 func (r *review) add(kind model.DefectKind, message, fix string) {
+	fix = strings.ToUpper(fix[:1]) + fix[1:]
 	r.defects = append(r.defects, model.Defect{Kind: kind, Message: message, Fix: fix})
 }
 
@@ -47,13 +52,19 @@ func oneOf[T ~string](r *review, at *field.Path, value T, allowed ...T) bool {
 		names = append(names, string(name))
 	}
 	if value == "" {
-		r.invalid(at, "is missing", "set it to "+either(names))
+		r.invalid(at, "is missing", fmt.Sprintf("set %s to %s", lastKey(at), either(names)))
 	} else if nearest, close := words.Nearest(string(value), names); close {
-		r.invalid(at, fmt.Sprintf("is %s, but must be %s", literal(value), either(names)), "write "+nearest+" instead")
+		r.invalid(at, fmt.Sprintf("is %s, but must be %s", literal(value), either(names)), fmt.Sprintf("write %s instead of %s", nearest, literal(value)))
 	} else {
-		r.invalid(at, fmt.Sprintf("is %s, which the server does not know", literal(value)), "write "+either(names)+" instead")
+		r.invalid(at, fmt.Sprintf("is %s, which the server does not know", literal(value)), fmt.Sprintf("write %s instead of %s", either(names), literal(value)))
 	}
 	return false
+}
+
+// lastKey is the end of a path, such as "handSize" or "verbs[1]".
+func lastKey(at *field.Path) string {
+	path := at.String()
+	return path[strings.LastIndex(path, ".")+1:]
 }
 
 // either is "a, b or c".
@@ -79,6 +90,15 @@ func literal(value any) string {
 }
 
 var ordinaryKey = regexp.MustCompile(`^[\w./\[\]-]{1,160}$`)
+
+// scalar writes a string for a YAML flow mapping, with quotes only if it needs them.
+func scalar(text string) string {
+	var read any
+	if !strings.ContainsAny(text, "[]") && plain(text) == text && yaml.Unmarshal([]byte(text), &read) == nil && read == text {
+		return text
+	}
+	return literal(text)
+}
 
 // plain is a key from a file, quoted if it could be taken for something else.
 func plain(key string) string {

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -17,7 +18,7 @@ var ruleVerbs = []string{"get", "list", "watch", "create", "update", "patch", "d
 
 func (r *review) checkSchema(schema *flowcontrol.FlowSchema) {
 	at, spec := field.NewPath("spec"), &schema.Spec
-	precedenceFix := fmt.Sprintf("choose one from 2 to %d; lower matches first", flowcontrol.FlowSchemaMaxMatchingPrecedence)
+	precedenceFix := fmt.Sprintf("choose a matchingPrecedence from 2 to %d; lower matches first", flowcontrol.FlowSchemaMaxMatchingPrecedence)
 	switch precedence := spec.MatchingPrecedence; {
 	case precedence < 1 || precedence > flowcontrol.FlowSchemaMaxMatchingPrecedence:
 		r.invalid(at.Child("matchingPrecedence"), fmt.Sprintf("is %d, which is out of range", precedence), precedenceFix)
@@ -44,13 +45,13 @@ func (r *review) checkSchema(schema *flowcontrol.FlowSchema) {
 
 func (r *review) checkRule(at *field.Path, rule flowcontrol.PolicyRulesWithSubjects) {
 	if len(rule.Subjects) == 0 {
-		r.invalid(at.Child("subjects"), "is missing or empty", `name who the rule is for; everyone is {kind: Group, group: {name: "*"}}`)
+		r.invalid(at.Child("subjects"), "is missing or empty", `add subjects to say who the rule is for; everyone is {kind: Group, group: {name: "*"}}`)
 	}
 	for i, subject := range rule.Subjects {
 		r.checkSubject(at.Child("subjects").Index(i), subject)
 	}
 	if len(rule.ResourceRules)+len(rule.NonResourceRules) == 0 && !r.mistyped.Has(at.Child("nonResourceRules").String()) {
-		r.invalid(at.Child("resourceRules"), "is missing or empty, and so is nonResourceRules", "add one of them, to say which requests the rule takes")
+		r.invalid(at.Child("resourceRules"), "is missing or empty, and so is nonResourceRules", "add resourceRules or nonResourceRules, to say which requests the rule takes")
 	}
 	for i, resources := range rule.ResourceRules {
 		r.checkResourceRule(at.Child("resourceRules").Index(i), resources)
@@ -70,9 +71,10 @@ func (r *review) checkSubject(at *field.Path, subject flowcontrol.Subject) {
 	present := func(kind flowcontrol.SubjectKind, member string, given bool) bool {
 		switch wanted := kind == subject.Kind; {
 		case wanted && !given:
-			r.invalid(at.Child(member), fmt.Sprintf("is missing, and kind %s needs it", kind), "write "+subjectExample(kind, "NAMESPACE", "NAME"))
+			fix := cmp.Or(r.subjectFixes[at.String()], "write "+subjectExample(kind, "NAMESPACE", "NAME"))
+			r.invalid(at.Child(member), fmt.Sprintf("is missing, and kind %s needs it", kind), fix)
 		case given && !wanted:
-			r.invalid(at.Child(member), fmt.Sprintf("does not go with kind %s", subject.Kind), fmt.Sprintf("remove it, or give it a subject of its own with kind: %s", kind))
+			r.invalid(at.Child(member), fmt.Sprintf("does not go with kind %s", subject.Kind), fmt.Sprintf("remove %s, or give it a subject of its own with kind: %s", member, kind))
 		default:
 			return given
 		}
@@ -124,9 +126,9 @@ func (r *review) checkResourceRule(at *field.Path, rule flowcontrol.ResourcePoli
 func (r *review) checkList(at *field.Path, list []string, example string, checkEntry func(*field.Path, string)) {
 	switch wild := slices.Contains(list, model.Wildcard); {
 	case len(list) == 0:
-		r.invalid(at, "is missing or empty", `write a list such as `+example+`, or ["*"] for all`)
+		r.invalid(at, "is missing or empty", fmt.Sprintf(`write %s: ["*"] for all, or a list such as %s`, lastKey(at), example))
 	case wild && len(list) > 1:
-		r.invalid(at, `has "*" beside other entries`, `write ["*"] alone, or remove "*"`)
+		r.invalid(at, `has "*" beside other entries`, fmt.Sprintf(`write %s: ["*"], or remove the "*"`, lastKey(at)))
 	}
 	for i, entry := range list {
 		if entry != model.Wildcard {
@@ -137,7 +139,7 @@ func (r *review) checkList(at *field.Path, list []string, example string, checkE
 
 func (r *review) checkVerb(at *field.Path, verb string) {
 	if meant, isMethod := map[string]string{"post": "create", "put": "update", "head": "get"}[strings.ToLower(verb)]; isMethod {
-		r.invalid(at, fmt.Sprintf("is %s, which is an HTTP method and not a verb", literal(verb)), "write "+meant+" instead")
+		r.invalid(at, fmt.Sprintf("is %s, which is an HTTP method and not a verb", literal(verb)), "write "+meant+" instead of "+literal(verb))
 		return
 	}
 	oneOf(r, at, verb, ruleVerbs...)
@@ -154,7 +156,7 @@ func (r *review) checkURLVerb(at *field.Path, verb string) {
 
 func (r *review) checkRuleNamespace(at *field.Path, namespace string) {
 	if namespace == "" {
-		r.invalid(at, "is empty", "remove it; for requests outside any namespace, write clusterScope: true")
+		r.invalid(at, "is empty", "remove the empty namespace; for requests outside any namespace, write clusterScope: true")
 		return
 	}
 	r.checkName(at, namespace, namespaceName)
@@ -168,7 +170,7 @@ func (r *review) checkURL(at *field.Path, url string) {
 	case strings.Contains(url, " "):
 		cause, fix = "holds a space", "remove the space, and give each path an entry of its own"
 	case strings.Contains(strings.TrimSuffix(url, "/*"), "*"):
-		cause, fix = `has a "*" that is not its whole last segment`, `end it in "/*", as in /healthz/*, or write each path in full`
+		cause, fix = `has a "*" that is not its whole last segment`, `end the path in "/*", as in /healthz/*, or write each path in full`
 	case strings.Contains(url, "//"):
 		cause, fix = `holds "//"`, "write "+literal(path.Clean(url))+" instead"
 	default:

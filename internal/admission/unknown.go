@@ -46,10 +46,10 @@ var misremembered = map[string][]string{
 func (r *review) explainUnknown(key string, object document, p place) (cause, fix string) {
 	for _, later := range laterFields {
 		if later.path == p.path.Child(key).String() && p.root().goType == reflect.TypeFor[flowcontrol.PriorityLevelConfiguration]() {
-			return fmt.Sprintf("is not a field in Kubernetes %s: it came with %s", r.target.Release(), later.needs.Since()), "remove it"
+			return fmt.Sprintf("is not a field in Kubernetes %s: it came with %s", r.target.Release(), later.needs.Since()), "remove " + key
 		}
 	}
-	if cause, fix := borrowedFromRBAC(key, object, p.shape); fix != "" {
+	if cause, fix := r.borrowedFromRBAC(key, object, p); fix != "" {
 		return cause, fix
 	}
 
@@ -60,20 +60,20 @@ func (r *review) explainUnknown(key string, object document, p place) (cause, fi
 		}
 	}
 	if route := p.shape.route(names); route != "" {
-		return "is in the wrong place", "move it to " + p.path.Child(route).String()
+		return "is in the wrong place", "move " + plain(key) + " to " + p.path.Child(route).String()
 	}
 	if nearest, close := words.Nearest(key, p.shape.fieldNames()); close {
 		return misnamed(key, object, p.shape.at(nearest))
 	}
 	for above := p.parent; above != nil; above = above.parent {
 		if route := above.shape.route(names); route != "" {
-			return "is in the wrong place", "move it to " + above.path.Child(route).String()
+			return "is in the wrong place", "move " + plain(key) + " to " + above.path.Child(route).String()
 		}
 	}
 	if p.shape.name == "metadata" {
-		return notAField, "remove it, or make it a label or an annotation"
+		return notAField, "remove " + plain(key) + ", or make it a label or an annotation"
 	}
-	return notAField, "remove it; here the server takes only " + words.List(p.shape.fieldNames(), len(p.shape.fields))
+	return notAField, "remove " + plain(key) + "; there the server takes only " + words.List(p.shape.fieldNames(), len(p.shape.fields))
 }
 
 func (p *place) root() *shape {
@@ -92,34 +92,36 @@ func misnamed(key string, object document, meant *shape) (cause, fix string) {
 		cause += " in this API version: v1beta3 renamed " + model.AssuredShares + " to " + model.NominalShares
 	}
 	if _, both := object[meant.name]; both {
-		return cause, "remove it, and keep " + meant.name
+		return cause, "remove " + plain(key) + ", and keep " + meant.name
 	}
 	value := object[key]
 	if text, ok := meant.meant(value); ok && value != nil {
-		return cause, fmt.Sprintf("write %s: %s instead", meant.name, text)
+		return cause, fmt.Sprintf("write %s: %s instead of %s", meant.name, text, plain(key))
 	}
-	return cause, "write " + meant.name + " instead"
+	return cause, "write " + meant.name + " instead of " + plain(key)
 }
 
 // borrowedFromRBAC explains the fields that roles and bindings have in the same place.
-func borrowedFromRBAC(key string, object document, s *shape) (cause, fix string) {
-	inSubject := s.goType == reflect.TypeFor[flowcontrol.Subject]()
-	inRule := s.goType == reflect.TypeFor[flowcontrol.ResourcePolicyRule]()
+func (r *review) borrowedFromRBAC(key string, object document, p place) (cause, fix string) {
+	inSubject := p.shape.goType == reflect.TypeFor[flowcontrol.Subject]()
+	inRule := p.shape.goType == reflect.TypeFor[flowcontrol.ResourcePolicyRule]()
 	kind, _ := object["kind"].(string)
 	switch {
 	case inRule && key == "resourceNames":
-		return notAField + ": a schema cannot match an object by its name", "remove it, and narrow the rule by its subjects or namespaces instead"
+		return notAField + ": a schema cannot match an object by its name", "remove resourceNames, and narrow the rule by its subjects or namespaces instead"
 	case inRule && strings.HasPrefix(strings.ToLower(key), "subresource"):
-		return notAField, `write resources such as "pods/status" instead`
+		return notAField, `write resources such as "pods/status" instead of ` + plain(key)
 	case !inSubject:
 		return "", ""
 	case key == "apiGroup", key == "namespace" && (kind == "User" || kind == "Group"):
-		return notAField + ": a subject is not written as in RBAC", "remove it"
+		return notAField + ": a subject is not written as in RBAC", "remove " + key + " from the subject"
 	case key == "name", key == "namespace":
 		name, _ := object["name"].(string)
 		namespace, _ := object["namespace"].(string)
 		if example := subjectExample(flowcontrol.SubjectKind(kind), cmp.Or(namespace, "NAMESPACE"), cmp.Or(name, "NAME")); example != "" {
-			return notAField + ": a subject is not written as in RBAC", "write " + example + " instead"
+			fix = "write " + example + " instead"
+			r.subjectFixes[p.path.String()] = fix
+			return notAField + ": a subject is not written as in RBAC", fix
 		}
 	}
 	return "", ""
@@ -129,9 +131,9 @@ func borrowedFromRBAC(key string, object document, s *shape) (cause, fix string)
 func subjectExample(kind flowcontrol.SubjectKind, namespace, name string) string {
 	switch kind {
 	case flowcontrol.SubjectKindUser, flowcontrol.SubjectKindGroup:
-		return fmt.Sprintf("%s: {name: %s}", strings.ToLower(string(kind)), plain(name))
+		return fmt.Sprintf("%s: {name: %s}", strings.ToLower(string(kind)), scalar(name))
 	case flowcontrol.SubjectKindServiceAccount:
-		return fmt.Sprintf("serviceAccount: {namespace: %s, name: %s}", plain(namespace), plain(name))
+		return fmt.Sprintf("serviceAccount: {namespace: %s, name: %s}", scalar(namespace), scalar(name))
 	}
 	return ""
 }
