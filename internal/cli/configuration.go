@@ -12,6 +12,7 @@ import (
 	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/kubectlapf/kubectl-apf/internal/cluster"
+	"github.com/kubectlapf/kubectl-apf/internal/manifest"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/monitor"
 )
@@ -42,13 +43,13 @@ func (f *configFlags) addFlags(flags *pflag.FlagSet) {
 
 // given reports whether any of the flags was used.
 func (f *configFlags) given() bool {
-	return slices.ContainsFunc([]string{"local", "kube-version", "server-concurrency"}, f.flags.Changed) || f.hasFiles()
+	return slices.ContainsFunc([]string{"local", "kube-version", "server-concurrency", "recursive"}, f.flags.Changed) || f.hasFiles()
 }
 
 // hasFiles reports whether -f or -k was used.
 func (f *configFlags) hasFiles() bool { return len(f.files.Filenames) > 0 || f.files.Kustomize != "" }
 
-// origin is a cluster to read, or with --local a release.
+// origin is a cluster to read, or with --local a release, and the files to lay over it.
 type origin struct {
 	// client is nil with --local.
 	client  *cluster.Client
@@ -56,11 +57,13 @@ type origin struct {
 	version model.Version
 	// concurrency is known if a flag sets it.
 	concurrency model.Maybe[model.Concurrency]
+	files       *manifest.Files
+	lenient     bool
 }
 
-// open checks the flags and prepares a client; it sends nothing yet.
+// open checks the flags, reads the files and prepares a client; it sends nothing yet.
 func (a *app) open(f *configFlags) (*origin, error) {
-	o := &origin{name: "built-in defaults"}
+	o := &origin{name: "built-in defaults", lenient: f.lenient}
 	if f.flags.Changed("server-concurrency") {
 		if f.concurrency < 1 || f.concurrency > maxConcurrency {
 			return nil, fmt.Errorf("--server-concurrency must be from 1 to %d\nGive the sum of --max-requests-inflight and --max-mutating-requests-inflight", maxConcurrency)
@@ -68,10 +71,16 @@ func (a *app) open(f *configFlags) (*origin, error) {
 		o.concurrency = model.Some(model.Concurrency{Seats: f.concurrency, Basis: model.BasisFlag})
 	}
 	var err error
+	if o.files, err = a.readFiles(f); err != nil {
+		return nil, err
+	}
 	switch {
 	case f.local:
 		if o.version, err = model.ParseVersion(f.kubeVersion); err != nil {
 			return nil, fmt.Errorf("--kube-version: %w", err)
+		}
+		if o.files.HasDump() {
+			a.adoptDump(o, f.flags.Changed("kube-version"))
 		}
 	case f.flags.Changed("kube-version"):
 		return nil, errors.New("--kube-version is for --local; a cluster tells its own version\nAdd --local, or leave --kube-version out")
@@ -87,7 +96,7 @@ type configuration struct {
 	// Config is change.After.
 	*model.Config
 	change model.Change
-	// load has no figures unless they were asked for and came.
+	// load has no figures unless they were asked for and came, and none with files, which they do not describe.
 	load *monitor.Load
 }
 
@@ -110,8 +119,9 @@ func (a *app) load(ctx context.Context, f *configFlags, live figures) (*configur
 // read gets the configuration, and notes whatever is missing or doubtful about it.
 func (a *app) read(ctx context.Context, o *origin, live figures) (*configuration, error) {
 	state := &cluster.State{Version: o.version}
+	var dumped []model.Filed
 	if o.client == nil {
-		state.Objects = model.Defaults(o.version)
+		state.Objects, dumped = o.files.Base(o.version)
 	} else {
 		var err error
 		if state, err = o.client.Read(ctx, bool(live)); err != nil {
@@ -126,16 +136,22 @@ func (a *app) read(ctx context.Context, o *origin, live figures) (*configuration
 	}
 	total := o.concurrency.Or(model.ReadConcurrency(state.Objects, state.Version, limits)).Or(model.Some(model.DefaultConcurrency))
 	c := &configuration{origin: o, Config: model.NewConfig(state.Objects, state.Version, total.Value)}
-	if !o.concurrency.Known && slices.ContainsFunc(state.Levels, func(l model.LevelState) bool { return l.Draining }) {
-		c.Config = c.WithReportedSeats(limits)
-		a.note("a deleted level still has requests, and keeps its shares until they end")
+	sample := model.Sample{Time: time.Now()}
+	if o.files.Given() {
+		if err := a.layOver(c, dumped); err != nil {
+			return nil, err
+		}
+	} else {
+		if !o.concurrency.Known && slices.ContainsFunc(state.Levels, func(l model.LevelState) bool { return l.Draining }) {
+			c.Config = c.WithReportedSeats(limits)
+			a.note("a deleted level still has requests, and keeps its shares until they end")
+		}
+		c.change = model.Change{Before: c.Config, After: c.Config}
+		if sample.Metrics = state.Metrics; state.Levels != nil {
+			sample.Dump = &model.Dump{Levels: state.Levels}
+		}
 	}
-	c.change = model.Change{Before: c.Config, After: c.Config}
-
-	sample := model.Sample{Time: time.Now(), Config: c.settings(), Metrics: state.Metrics}
-	if state.Levels != nil {
-		sample.Dump = &model.Dump{Levels: state.Levels}
-	}
+	sample.Config = c.settings()
 	m := monitor.New()
 	m.Observe(sample)
 	c.load = &m.Snapshot().Load
@@ -157,15 +173,15 @@ func (a *app) noteDoubts(state *cluster.State) {
 }
 
 func (c *configuration) settings() *model.Settings {
-	return &model.Settings{Source: c.name, Version: c.Version, Concurrency: c.Concurrency, Objects: c.Objects}
+	return &model.Settings{Source: c.withFiles(c.name), Version: c.Version, Concurrency: c.Concurrency, Objects: c.Objects}
 }
 
 // source names the configuration in text output.
 func (c *configuration) source() string {
 	if c.client == nil {
-		return fmt.Sprintf("%s of %s", c.name, c.Version)
+		return c.withFiles(fmt.Sprintf("%s of %s", c.name, c.Version))
 	}
-	return fmt.Sprintf("cluster %s (%s)", c.name, c.Version)
+	return c.withFiles(fmt.Sprintf("cluster %s (%s)", c.name, c.Version))
 }
 
 // sourceAndSeats is for output that gives seats without giving their total.

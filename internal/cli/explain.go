@@ -63,6 +63,8 @@ func (e *explainCommand) validate(args []string) error {
 		return errors.New("with --local there is no server to say who you are\nName the subject, such as --as=system:serviceaccount:shop:operator")
 	case e.verify && e.config.local:
 		return errors.New("--verify asks a server, and --local uses none\nLeave one of them out")
+	case e.verify && e.config.hasFiles():
+		return errors.New("--verify asks the server, which does not have the files\nApply them first, or leave out --verify")
 	case len(args) == 0 && e.request != requestFlags{}:
 		return errors.New("-A and --subresource describe a request, and none is given\nAdd one, such as: list pods")
 	}

@@ -40,12 +40,12 @@ func (t *topCommand) openFeed(ctx context.Context, onScreen bool, messages *mess
 		return nil, err
 	}
 	// This first read lets a credential plugin prompt before the screen opens.
-	c, err := t.read(ctx, o, withoutFigures)
+	c, err := t.read(ctx, o, figures(t.config.hasFiles())) // With files there is no poller to learn the total seats.
 	if err != nil {
 		return nil, err
 	}
 	f := &feed{name: c.source(), types: lazyTypes(ctx, c), close: func() error { return nil }}
-	if c.client == nil {
+	if c.client == nil || t.config.hasFiles() {
 		f.Source = sourceFunc(func(_ context.Context, emit func(model.Sample)) error {
 			emit(model.Sample{Time: time.Now(), Config: c.settings()})
 			return nil

@@ -73,6 +73,8 @@ func (t *topCommand) validate() error {
 		return errors.New("a recording holds its own configuration\nLeave out the flags that name another, such as --local")
 	case (playing || t.config.local) && (t.record != "" || t.duration > 0):
 		return errors.New("--record and --duration are for a live cluster\nLeave them out, or leave out --play, --demo and --local")
+	case t.config.hasFiles() && (t.record != "" || t.duration > 0):
+		return errors.New("--record and --duration follow the cluster as it is, and the files are not applied to it\nLeave them out, or leave out -f and -k")
 	}
 	return nil
 }

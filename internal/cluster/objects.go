@@ -60,17 +60,23 @@ func (c *Client) listVersion(ctx context.Context, apiVersion string) (listing, e
 	}
 	found := listing{objects: model.Objects{Schemas: schemas.Items}, apiVersion: apiVersion, reply: r}
 	for i := range schemas.Items {
-		trim(&schemas.Items[i].ObjectMeta)
+		found.trim(model.KindSchema, &schemas.Items[i].ObjectMeta)
 	}
 	for i := range levels.Items {
-		trim(&levels.Items[i].ObjectMeta)
+		found.trim(model.KindLevel, &levels.Items[i].ObjectMeta)
 		found.objects.Levels = append(found.objects.Levels, levels.Items[i].V1())
 	}
 	return found, nil
 }
 
-// trim drops the bulk of an object's metadata, which nothing here reads.
-func trim(meta *metav1.ObjectMeta) {
+// trim takes the bulk out of an object's metadata, so that recordings do not carry it.
+func (l *listing) trim(kind model.Kind, meta *metav1.ObjectMeta) {
+	if applied, found := meta.Annotations[corev1.LastAppliedConfigAnnotation]; found {
+		if l.objects.LastApplied == nil {
+			l.objects.LastApplied = map[model.Ref]string{}
+		}
+		l.objects.LastApplied[model.Ref{Kind: kind, Name: meta.Name}] = applied
+	}
 	delete(meta.Annotations, corev1.LastAppliedConfigAnnotation)
 	for i := range meta.ManagedFields {
 		meta.ManagedFields[i].FieldsV1 = nil

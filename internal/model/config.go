@@ -20,6 +20,8 @@ const (
 type Objects struct {
 	Schemas []flowcontrol.FlowSchema                 `json:"flowSchemas"`
 	Levels  []flowcontrol.PriorityLevelConfiguration `json:"priorityLevels"`
+	// LastApplied is what kubectl apply last sent for an object, as JSON. It decides what the next apply removes.
+	LastApplied map[Ref]string `json:"-"`
 }
 
 // Config is a set of objects as one apiserver digests them. It is immutable.

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/kubectlapf/kubectl-apf/internal/manifest"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// namesShown and defectsShown keep a folder of many files from filling the screen.
+const (
+	namesShown   = 3
+	defectsShown = 20
+)
+
+// readFiles gives an empty set if none is named.
+func (a *app) readFiles(f *configFlags) (*manifest.Files, error) {
+	if !f.hasFiles() {
+		if f.files.Recursive {
+			return nil, errors.New("-R reads the subfolders of -f, and none is given\nAdd -f FOLDER")
+		}
+		return &manifest.Files{}, nil
+	}
+	files, err := manifest.Read(f.files, a.In, f.local)
+	if err != nil {
+		return nil, err
+	}
+	a.warn(abridged(files.Warnings)...)
+	return files, nil
+}
+
+// adoptDump makes a cluster's dump the origin, in the release that it fits unless one was named.
+func (a *app) adoptDump(o *origin, versionGiven bool) {
+	o.name = "dump " + words.List(o.files.DumpFiles(), namesShown)
+	if !versionGiven {
+		fits := o.files.DumpVersions()
+		o.version = fits[len(fits)-1]
+		if len(fits) > 1 {
+			a.note(fmt.Sprintf("the dump fits Kubernetes %s to %s, and is taken as the last; --kube-version names another", fits[0], o.version))
+		}
+	}
+	for _, kind := range []model.Kind{model.KindSchema, model.KindLevel} {
+		if !o.files.Dumps(kind) {
+			a.warn(fmt.Sprintf("the dump has no %s catch-all, so the defaults of that kind stand in. Dump both kinds: kubectl get flowschemas,prioritylevelconfigurations -o yaml", kind))
+		}
+	}
+}
+
+// layOver applies the files to a configuration. Dumped are the objects that it was made from.
+func (a *app) layOver(c *configuration, dumped []model.Filed) error {
+	objects, filed := c.files.Apply(c.Objects, c.Version)
+	c.change = model.Change{Before: c.Config, After: model.NewConfig(objects, c.Version, c.Concurrency), Filed: append(dumped, filed...)}
+	c.Config = c.change.After
+	if c.lenient {
+		return nil
+	}
+	return a.judge(c.change.Filed)
+}
+
+// judge warns of the defects that leave an object usable, and fails on the others.
+func (a *app) judge(filed []model.Filed) error {
+	var warnings, faults []string
+	for _, object := range filed {
+		subject := strings.TrimSpace(fmt.Sprintf("%s: %s %s", manifest.Place(object), object.Kind, object.Name))
+		for _, defect := range object.Defects {
+			switch defect.Kind {
+			case model.DefectRemovedVersion:
+				warnings = append(warnings, fmt.Sprintf("%s is converted: %s", subject, defect.Message))
+			case model.DefectUnknownField:
+				warnings = append(warnings, fmt.Sprintf("%s: a field is dropped: %s; %s", subject, defect.Message, defect.Fix))
+			case model.DefectInvalid:
+				faults = append(faults, fmt.Sprintf("%s is invalid: %s\nFix: %s", subject, defect.Message, defect.Fix))
+			}
+		}
+	}
+	a.warn(abridged(warnings)...)
+	if len(faults) > 0 {
+		return errors.New(strings.Join(abridged(faults), "\n"))
+	}
+	return nil
+}
+
+func abridged(messages []string) []string {
+	if len(messages) <= defectsShown+1 {
+		return messages
+	}
+	return append(messages[:defectsShown:defectsShown], fmt.Sprintf("and %d more", len(messages)-defectsShown))
+}
+
+// withFiles adds the change's files to the name of what they are laid over.
+func (o *origin) withFiles(base string) string {
+	if names := o.files.ChangeNames(); len(names) > 0 {
+		return fmt.Sprintf("%s over %s", words.List(names, namesShown), base)
+	}
+	return base
+}

@@ -1,0 +1,171 @@
+package manifest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+const kindKustomization = "Kustomization"
+
+// fields are an object before it has a type: it may be partial, or wrong.
+type fields = map[string]any
+
+func textOf(f fields, key string) string {
+	text, _ := f[key].(string)
+	return text
+}
+
+func fieldsOf(f fields, key string) fields {
+	inner, _ := f[key].(fields)
+	return inner
+}
+
+// object is an APF object as a file has it.
+type object struct {
+	model.Filed
+	apiVersion string
+	json       []byte
+	// lastApplied is the annotation that kubectl apply left, which only a dump's objects use.
+	lastApplied string
+}
+
+// Place is where an object is written, as FILE:LINE.
+func Place(o model.Filed) string { return place{o.File, o.Line}.String() }
+
+// isAPF also takes an object with a mistake in its kind or its group, so that it is reported and not passed over.
+func isAPF(apiVersion, kind string) bool {
+	group, _, grouped := strings.Cut(apiVersion, "/")
+	if _, known := kindOf(kind); known {
+		return !grouped || strings.HasPrefix(strings.ToLower(group), "flow") || strings.HasSuffix(group, "k8s.io")
+	}
+	return group == model.APIGroup
+}
+
+func kindOf(written string) (kind model.Kind, known bool) {
+	for _, kind := range []model.Kind{model.KindSchema, model.KindLevel} {
+		if strings.EqualFold(written, string(kind)) {
+			return kind, true
+		}
+	}
+	return model.Kind(written), false
+}
+
+// collect keeps an object if it is APF's, or those of a list that are.
+func (r *reader) collect(content fields, shape outline, at place) error {
+	at.line = cmp.Or(shape.line, at.line)
+	apiVersion, kind := textOf(content, "apiVersion"), textOf(content, "kind")
+	_, hasItems := content["items"]
+	switch {
+	case strings.HasSuffix(kind, "List"), hasItems && kind == "":
+		return r.collectItems(content, shape, at)
+	case isAPF(apiVersion, kind):
+		return r.keep(content, shape, at)
+	case kind == kindKustomization && strings.HasPrefix(apiVersion, "kustomize.config"), strings.HasPrefix(filepath.Base(at.file), "kustomization."):
+		r.warn("%s is a kustomization, which -f does not build; -k does", at.file)
+	case kind == "" && len(content) > 0:
+		r.warn("%s: skipped a document that has no kind", at)
+	}
+	return nil
+}
+
+func (r *reader) collectItems(list fields, shape outline, at place) error {
+	items, isList := list["items"].([]any)
+	if !isList && list["items"] != nil {
+		return at.wrap(errNotObject)
+	}
+	if err := r.budget.spendObjects(len(items)); err != nil {
+		return at.wrap(err)
+	}
+	if len(shape.items) != len(items) {
+		shape.items = make([]outline, len(items))
+	}
+	itemKind := strings.TrimSuffix(textOf(list, "kind"), "List")
+	for i, item := range items {
+		content, isObject := item.(fields)
+		if !isObject && item != nil {
+			return place{at.file, cmp.Or(shape.items[i].line, at.line)}.wrap(errNotObject)
+		}
+		if len(content) > 0 && itemKind != "" {
+			content["kind"] = cmp.Or(textOf(content, "kind"), itemKind)
+			content["apiVersion"] = cmp.Or(textOf(content, "apiVersion"), textOf(list, "apiVersion"))
+		}
+		if err := r.collect(content, shape.items[i], at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// quotedAction finds a template's action that is valid YAML, being in quotes.
+var quotedAction = regexp.MustCompile(`\{\{[-\s.$].*\}\}`)
+
+func (r *reader) keep(content fields, shape outline, at place) error {
+	metadata := fieldsOf(content, "metadata")
+	kind, _ := kindOf(textOf(content, "kind"))
+	o := object{
+		Filed: model.Filed{
+			Ref: model.Ref{Kind: kind, Name: textOf(metadata, "name")}, File: at.file, Line: at.line,
+			Annotations: map[string]string{}, Defects: shape.repeated,
+		},
+		apiVersion: textOf(content, "apiVersion"),
+	}
+	if quotedAction.MatchString(fmt.Sprint(o.Name, content["spec"])) {
+		return at.wrap(errTemplate)
+	}
+	annotations := fieldsOf(metadata, "annotations")
+	o.lastApplied = textOf(annotations, corev1.LastAppliedConfigAnnotation)
+	delete(annotations, corev1.LastAppliedConfigAnnotation)
+	for key, value := range annotations {
+		o.Annotations[key] = fmt.Sprint(value)
+	}
+	managers, _ := metadata["managedFields"].([]any)
+	for _, manager := range managers {
+		entry, _ := manager.(fields)
+		delete(entry, "fieldsV1") // The bulk of a dump, which nothing reads.
+	}
+	var err error
+	if o.json, err = json.Marshal(content); err != nil {
+		return at.wrap(err)
+	}
+	r.objects = append(r.objects, o)
+	return nil
+}
+
+func (r *reader) finish(names []string, findDump bool) *Files {
+	if len(r.objects) == 0 {
+		r.warn("no FlowSchema or PriorityLevelConfiguration in %s", words.List(names, 3))
+	}
+	var dump []object
+	change := r.objects
+	if findDump {
+		dump, change = splitDump(r.objects)
+	}
+	dump, change = r.lastOfEach(dump), r.lastOfEach(change)
+	return &Files{names: names, Warnings: r.warnings, dump: dump, change: change}
+}
+
+// lastOfEach drops an object that comes again later, as applying them in turn would.
+func (r *reader) lastOfEach(objects []object) (kept []object) {
+	last := make(map[model.Ref]int, len(objects))
+	for i, o := range objects {
+		last[o.Ref] = i
+	}
+	for i, o := range objects {
+		if winner := last[o.Ref]; winner != i && o.Name != "" {
+			r.warn("%s %s is given twice, at %s and %s; the last wins", o.Kind, o.Name, Place(o.Filed), Place(objects[winner].Filed))
+			continue
+		}
+		kept = append(kept, o)
+	}
+	return slices.Clip(kept)
+}

@@ -1,0 +1,166 @@
+// Package manifest reads APF objects from files, and lays them over a
+// configuration as kubectl apply would. Only Read does I/O.
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"k8s.io/cli-runtime/pkg/resource"
+)
+
+// stdinName stands for standard input wherever a file is named.
+const stdinName = "stdin"
+
+// Files are the APF objects of some files, as they were written.
+type Files struct {
+	// Warnings are about the input as a whole. What is wrong with one object is a model.Defect.
+	Warnings []string
+
+	// names are the files, folders and kustomizations that were asked for.
+	names        []string
+	dump, change []object
+}
+
+// Given is false for the zero value, which stands for no files at all.
+func (f *Files) Given() bool { return len(f.names) > 0 }
+
+// reader gathers the objects of one input, which has one budget.
+type reader struct {
+	budget   budget
+	objects  []object
+	warnings []string
+}
+
+// Read reads what -f, -R and -k name. With findDump, files that hold the
+// mandatory catch-all objects are set apart as a cluster's dump.
+func Read(options resource.FilenameOptions, stdin io.Reader, findDump bool) (*Files, error) {
+	if options.Kustomize != "" && (len(options.Filenames) > 0 || options.Recursive) {
+		return nil, errors.New("-k cannot be used with -f or -R\nTo have both, pipe kubectl kustomize into -f -")
+	}
+	var r reader
+	var names []string
+	for _, name := range options.Filenames {
+		var err error
+		if name == "-" {
+			name, err = stdinName, r.readStream(stdinName, stdin)
+		} else {
+			err = r.readPath(name, options.Recursive)
+		}
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, name)
+	}
+	if options.Kustomize != "" {
+		if err := r.readKustomization(options.Kustomize); err != nil {
+			return nil, err
+		}
+		names = append(names, options.Kustomize)
+	}
+	return r.finish(names, findDump), nil
+}
+
+// Parse reads text as the one file of a change.
+func Parse(name, text string) (*Files, error) {
+	var r reader
+	if err := r.readStream(name, strings.NewReader(text)); err != nil {
+		return nil, err
+	}
+	return r.finish([]string{name}, false), nil
+}
+
+// readPath opens the files itself: the builder would read them without bound, and keeps no lines.
+func (r *reader) readPath(path string, recursive bool) error {
+	if strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://") {
+		return errors.New("-f takes no URL: what it serves can change between a preview and the apply\nSave the file first, or pipe it in: curl -fsSL URL | kubectl apf COMMAND -f -")
+	}
+	files, err := expand(path, recursive)
+	if err != nil {
+		return unreadable(path, err)
+	}
+	if len(files) == 0 && !recursive {
+		r.warn("%s has no .yaml, .yml or .json file; -R reads its subfolders", path)
+	}
+	for _, file := range files {
+		if err := r.readFile(file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// expand lists the files of a path or a pattern, in kubectl's order.
+func expand(pattern string, recursive bool) (files []string, err error) {
+	paths := []string{pattern}
+	if _, err := os.Stat(pattern); err != nil {
+		if paths, _ = filepath.Glob(pattern); len(paths) == 0 {
+			return nil, err
+		}
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			path += string(filepath.Separator) // So that a link to a folder is followed.
+		}
+		visitors, err := resource.ExpandPathsToFileVisitors(nil, path, recursive, resource.FileExtensions, nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, visitor := range visitors {
+			if file, ok := visitor.(*resource.FileVisitor); ok {
+				files = append(files, file.Path)
+			}
+		}
+	}
+	return files, nil
+}
+
+func (r *reader) readFile(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return unreadable(path, err)
+	}
+	defer file.Close()
+	return r.readStream(path, file)
+}
+
+// plainLines drops the byte-order marks that joining files leaves in the middle.
+var plainLines = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "")
+
+func (r *reader) readStream(file string, stream io.Reader) error {
+	var text strings.Builder
+	decoded := transform.NewReader(stream, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	if _, err := io.Copy(&text, io.LimitReader(decoded, maxBytes+1)); err != nil {
+		return unreadable(file, err)
+	}
+	if err := r.budget.spendBytes(text.Len()); err != nil {
+		return place{file: file}.wrap(err)
+	}
+	if strings.ContainsRune(text.String(), 0) {
+		return fmt.Errorf("%s is not text\nGive YAML or JSON, in UTF-8 or in UTF-16 with a byte-order mark", file)
+	}
+	for d := range documents(file, plainLines.Replace(text.String())) {
+		if err := r.readDocument(d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) warn(format string, args ...any) {
+	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+}
+
+func unreadable(path string, err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && path != stdinName {
+		path, err = failed.Path, failed.Err
+	}
+	return fmt.Errorf("cannot read %s: %w\nGive -f a file, a folder, or - for standard input", path, err)
+}

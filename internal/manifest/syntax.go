@@ -1,0 +1,87 @@
+package manifest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	yamlv2 "go.yaml.in/yaml/v2"
+)
+
+var errTemplate = errors.New("this is a Helm template that has not been rendered\nRender it first: helm template CHART | kubectl apf COMMAND -f -")
+
+var (
+	yamlError = regexp.MustCompile(`(?s)yaml: (?:line (\d+): )?(.*)`)
+	// parserError is one of those whose line the library counts from 0.
+	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
+	startsJSON  = regexp.MustCompile(`^\s*\{\s*"`)
+	// helmAction is, outside a comment, an action that the templates inside a rendered chart's alerts and dashboards lack.
+	helmAction = regexp.MustCompile(`(?m)^[^#\n]*\{\{-?\s*(/\*|(if |with |range |toYaml |not )*\$?\.(Values|Release|Chart|Capabilities)\b|include |define )`)
+)
+
+// explain puts a parser's error in terms of the file.
+func (d document) explain(err error) error {
+	switch text := err.Error(); {
+	case strings.Contains(text, "exceeded max depth"):
+		return d.wrap(errTooDeep)
+	case strings.Contains(text, "excessive aliasing"):
+		return d.wrap(errExpansion)
+	case startsJSON.MatchString(d.text):
+		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(d.text), &struct{}{})); ok {
+			return d.blame(d.lineAt(max(int(syntax.Offset)-1, 0)), fmt.Errorf("broken JSON: %w\nMend that line or the one before it", syntax))
+		}
+	}
+	// Version 2 of the library gives the line of the fault, and version 3 that of the block around it.
+	if precise := yamlv2.Unmarshal([]byte(d.text), &struct{}{}); precise != nil && strings.HasPrefix(precise.Error(), "yaml: line") {
+		err = precise
+	}
+	parts := yamlError.FindStringSubmatch(err.Error())
+	if parts == nil {
+		return d.blame(1, err)
+	}
+	line, _ := strconv.Atoi(parts[1]) // There is none for the first line.
+	cause := parts[2]
+	if parserError.MatchString(cause) {
+		line++
+	}
+	line = min(line, d.lineAt(len(strings.TrimRight(d.text, "\n"))))
+	return d.blame(line, fmt.Errorf("broken YAML: %s\n%s", cause, yamlAdvice(cause, d.lineText(line))))
+}
+
+func yamlAdvice(cause, line string) string {
+	switch {
+	case strings.Contains(line, "\t"):
+		return "Indent with spaces, not tabs"
+	case strings.Contains(cause, "alphabetic or numeric") && strings.Contains(line, "*"):
+		return `Put the wildcard in quotes: "*"`
+	case strings.Contains(cause, "unknown anchor"):
+		return "Define the anchor earlier in the same document, or put the value in quotes"
+	}
+	return "Check the indentation, quotes and colons there and just above"
+}
+
+// blame places an error at a line, unless the real trouble is that the document is a template.
+func (d document) blame(line int, err error) error {
+	if _, pastLimit := errors.AsType[limitError](err); pastLimit {
+		return d.at(line).wrap(err)
+	}
+	if action := helmAction.FindStringIndex(d.text); action != nil {
+		return d.at(d.lineAt(action[0])).wrap(errTemplate)
+	}
+	if strings.Contains(d.lineText(line), "{{") {
+		err = errTemplate
+	}
+	return d.at(line).wrap(err)
+}
+
+func (d document) lineText(number int) string {
+	for line := range strings.Lines(d.text) {
+		if number--; number <= 0 {
+			return line
+		}
+	}
+	return ""
+}
