@@ -8,6 +8,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/kubectlapf/kubectl-apf/internal/explain"
+	"github.com/kubectlapf/kubectl-apf/internal/lint"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/render"
 )
@@ -68,6 +69,16 @@ func (v *explainView) ask(held *model.HeldRequest) {
 	request := held.Request()
 	v.what, v.request, v.requestErr = newField(render.Clean(request.String())), model.Some(explain.Parsed{Request: request}), nil
 	v.seen, v.editing, v.top = held, false, 0
+	v.solve()
+}
+
+// askExample explains the request that shows a finding.
+func (v *explainView) askExample(example *lint.Example) {
+	v.setIdentity(example.Identity)
+	v.what = newField(render.Clean(example.Example.String()))
+	v.request.Value, v.requestErr = explain.ParseLine(example.Example.String(), v.namespace, v.types())
+	v.request.Known = v.requestErr == nil
+	v.seen, v.editing, v.top = nil, false, 0
 	v.solve()
 }
 

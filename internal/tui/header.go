@@ -112,17 +112,38 @@ func (r *root) ownPolls() line {
 	return line{{"  you: ", faint}, {polls.Value.Level, plain}, state}
 }
 
+// tabLine drops the titles of the other tabs where the state beside them needs the room.
 func (r *root) tabLine() line {
-	tabs := line{spaces(1)}
-	for i, t := range r.tabs {
-		if i == r.active {
-			tabs = append(tabs, span{fmt.Sprintf("[%d %s]", i+1, t.title), chosen})
-		} else {
-			tabs = append(tabs, span{fmt.Sprintf(" %d ", i+1), accent}, span{t.title + " ", plain})
-		}
+	tabs := r.tabTitles(true)
+	if tabs.width()+r.clockState(0).width() >= r.width {
+		tabs = r.tabTitles(false)
 	}
 	room := r.width - tabs.width() - 1
-	var state line
+	return spread(tabs, r.clockState(room).clip(room), r.width)
+}
+
+func (r *root) tabTitles(all bool) line {
+	tabs := line{spaces(1)}
+	for i, t := range r.tabs {
+		var badge span
+		if t.pages[0] == r.findings {
+			badge = r.linter.findingsOf(r.shown.Config).badge()
+		}
+		if i == r.active {
+			tabs = append(tabs, span{fmt.Sprintf("[%d %s%s]", i+1, t.title, badge.text), chosen})
+			continue
+		}
+		tabs = append(tabs, span{fmt.Sprintf(" %d", i+1), accent})
+		if all {
+			tabs = append(tabs, span{" " + t.title, plain})
+		}
+		tabs = append(tabs, badge, spaces(1))
+	}
+	return tabs
+}
+
+// clockState says whether the screen is paused, playing or recording. Only a playback's track fits itself to the room.
+func (r *root) clockState(room int) (state line) {
 	if r.paused {
 		state = line{{" PAUSED ", chosen}, spaces(1)}
 	}
@@ -132,7 +153,7 @@ func (r *root) tabLine() line {
 	if r.recording != "" {
 		state = append(state, span{"● REC ", alarm}, span{r.recording + " ", plain})
 	}
-	return spread(tabs, state.clip(room), r.width)
+	return state
 }
 
 // alerts say what is missing and why. With none, a blank line stands in their place.

@@ -8,7 +8,7 @@ type helpPage struct{ pager }
 func newHelpPage(playback bool) *helpPage {
 	left := slices.Concat(
 		keySection("Move", keyUp, keyDown, keyPageUp, keyPageDown, keyFirst, keyLast),
-		keySection("Rows", keyOpen, keyExplain, keyGroup, keyDescribe, keyYAML, keyFilter, keySortNext, keySortBack, keyInvert))
+		keySection("Rows", keyOpen, keyExplain, keyGroup, keyDescribe, keyFindings, keyYAML, keyFilter, keySortNext, keySortBack, keyInvert))
 	right := keySection("Screen", keyView, keyNextView, keyLastView, keyPause, keyHelp, keyBack, keyQuit, keyAbort)
 	if playback {
 		right = append(right, keySection("Recording", keySeek, keySeekFar, keySpeed)...)
@@ -16,6 +16,7 @@ func newHelpPage(playback bool) *helpPage {
 	right = slices.Concat(right, []line{
 		text(strong, "   Marks"),
 		helpRow(line{{"! ", alarm}, {"~", warning}}, "in trouble; under strain"),
+		helpRow(line{{"! ", alarm}, {"~ ", warning}, {"i", accent}}, "lint: error, warning, info"),
 		helpRow(text(plain, "? -"), "unknown; does not apply"),
 		helpRow(text(plain, "+5 -5"), "seats borrowed; seats lent"),
 		helpRow(text(plain, "WAIT99"), "recent p99 wait in a queue"),

@@ -36,10 +36,11 @@ var (
 	keySortBack = bind("<", "sort", "sort by the one before", "<")
 	keyInvert   = bind("I", "invert", "invert the order", "I")
 
-	keyOpen     = bind("enter", "open", "history, requests or rules", "enter")
+	keyOpen     = bind("enter", "open", "the row in full", "enter")
 	keyExplain  = bind("e", "explain", "explain the row's request", "e")
 	keyGroup    = bind("b", "group", "group flows another way", "b")
 	keyDescribe = bind("d", "describe", "all of a schema's rules", "d")
+	keyFindings = bind("f", "findings", "go to a schema's findings", "f")
 	keyYAML     = bind("y", "yaml", "the schema or level as YAML", "y")
 
 	keyView     = bind("1-9", "view", "go to a view", "1", "2", "3", "4", "5", "6", "7", "8", "9")

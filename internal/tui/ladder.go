@@ -9,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/kubectlapf/kubectl-apf/internal/explain"
+	"github.com/kubectlapf/kubectl-apf/internal/lint"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/monitor"
 	"github.com/kubectlapf/kubectl-apf/internal/render"
@@ -16,17 +17,22 @@ import (
 
 const noConfig = "The configuration has not been read yet."
 
-// ladderView lists the schemas in matching order, with their rates.
+// ladderView lists the schemas in matching order, with their rates and findings.
 type ladderView struct {
 	table[rung]
 	// rungs are worded once for each config.
 	config *model.Config
 	rungs  []rung
+	// findings are those of the report, by schema.
+	report   *lint.Report
+	findings map[string][]*lint.Finding
 }
 
 type rung struct {
 	explain.Rung
 	monitor.Activity
+	// findings have the gravest first.
+	findings []*lint.Finding
 }
 
 func newLadderView() *ladderView {
@@ -56,6 +62,8 @@ func newLadderView() *ladderView {
 		switch {
 		case r.Dangling:
 			return span{"✗", alarm}
+		case len(r.findings) > 0:
+			return findingMark(r.findings[0])
 		case r.Tied:
 			return span{"=", faint}
 		}
@@ -74,8 +82,16 @@ func (v *ladderView) show(s scene) {
 			}
 		}
 	}
+	if report := s.findings.report; report != v.report {
+		v.report, v.findings = report, map[string][]*lint.Finding{}
+		for _, f := range findingRows(report) {
+			if f.Kind == model.KindSchema {
+				v.findings[f.Name] = append(v.findings[f.Name], f)
+			}
+		}
+	}
 	for i := range v.rungs {
-		v.rungs[i].Activity = monitor.Activity{}
+		v.rungs[i].Activity, v.rungs[i].findings = monitor.Activity{}, v.findings[v.rungs[i].Name]
 		if live := s.load.Schema(v.rungs[i].Name); live != nil {
 			v.rungs[i].Activity = live.Activity
 		}
@@ -83,7 +99,12 @@ func (v *ladderView) show(s scene) {
 	v.setRows(pointers(v.rungs))
 }
 
-func (v *ladderView) hints() []binding { return v.hintsAfter(keyOpen.saying("rules"), keyYAML) }
+func (v *ladderView) hints() []binding {
+	if r := v.current(); r != nil && len(r.findings) > 0 {
+		return v.hintsAfter(keyOpen.saying("rules"), keyFindings, keyYAML)
+	}
+	return v.hintsAfter(keyOpen.saying("rules"), keyYAML)
+}
 
 func (v *ladderView) press(k tea.KeyMsg) reply {
 	if v.handle(k) {
@@ -92,7 +113,9 @@ func (v *ladderView) press(k tea.KeyMsg) reply {
 	switch r := v.current(); {
 	case r == nil:
 	case pressed(k, keyOpen, keyDescribe):
-		return reply{open: &pager{title: r.Name, content: func(width int) []line { return rungDetail(&r.Rung, width) }}}
+		return reply{open: &pager{title: r.Name, content: func(width int) []line { return rungDetail(r, width) }}}
+	case pressed(k, keyFindings) && len(r.findings) > 0:
+		return reply{findings: &r.findings[0].Ref}
 	case pressed(k, keyYAML):
 		return schemaYAML(r.Schema)
 	}
@@ -111,12 +134,12 @@ func (v *ladderView) draw(width, height int) []line {
 			lines = append(lines, nil)
 		}
 		lines = append(lines, rule(text(heading, r.Name), text(plain, strings.Join(r.Marks(), ", ")), width))
-		lines = append(lines, atMost(rungDetail(&r.Rung, width), height-len(lines))...)
+		lines = append(lines, atMost(rungDetail(r, width), height-len(lines))...)
 	}
 	return lines
 }
 
-func rungDetail(r *explain.Rung, width int) []line {
+func rungDetail(r *rung, width int) []line {
 	t, goesTo := plain, r.PriorityLevel
 	switch {
 	case r.Dangling:
@@ -129,6 +152,13 @@ func rungDetail(r *explain.Rung, width int) []line {
 		goesTo += ", a flow for each " + strings.ToLower(strings.TrimPrefix(r.Distinguisher, "By"))
 	}
 	lines := labelled("Level", t, goesTo, width)
+	if len(r.findings) > 0 {
+		var found []string
+		for _, f := range r.findings {
+			found = append(found, fmt.Sprintf("%s (%s)", f.Rule, f.Severity))
+		}
+		lines = append(lines, labelled("Findings", strong, strings.Join(found, ", "), width)...)
+	}
 	for i, rule := range r.Rules {
 		lines = append(lines, labelled(fmt.Sprint("Rule ", i+1), accent, strings.Join(rule.Subjects, ", "), width)...)
 		for _, requests := range rule.Requests {

@@ -30,9 +30,11 @@ type root struct {
 	// playback is nil if the source is live.
 	playback model.Playback
 
-	tabs    []tab
-	active  int
-	explain *explainView
+	tabs     []tab
+	active   int
+	explain  *explainView
+	findings *findingsView
+	linter   linter
 
 	// shown falls behind latest while a live screen is paused.
 	shown, latest *monitor.Snapshot
@@ -46,7 +48,8 @@ func newRoot(o Options, theme *theme, now time.Time) *root {
 	empty := &monitor.Snapshot{}
 	r := &root{
 		theme: theme, width: 80, height: 24, now: now, recording: o.Recording,
-		explain: newExplainView(o), shown: empty, latest: empty,
+		explain: newExplainView(o), findings: newFindingsView(), linter: linter{filed: o.Filed},
+		shown: empty, latest: empty,
 	}
 	r.playback, _ = o.Source.(model.Playback)
 	r.tabs = []tab{
@@ -54,6 +57,7 @@ func newRoot(o Options, theme *theme, now time.Time) *root {
 		{"Flows", []view{newFlowsView()}},
 		{"Ladder", []view{newLadderView()}},
 		{"Explain", []view{r.explain}},
+		{"Findings", []view{r.findings}},
 	}
 	r.refresh()
 	return r
@@ -69,7 +73,7 @@ func (r *root) refresh() {
 	if !r.paused {
 		r.shown = r.latest
 	}
-	r.front().show(scene{r.shown, &r.shown.Load})
+	r.front().show(scene{r.shown, &r.shown.Load, r.linter.findingsOf(r.shown.Config)})
 }
 
 // Init implements tea.Model.
@@ -91,6 +95,9 @@ func (r *root) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if r.latest = msg; !r.paused {
 			r.refresh()
 		}
+	case checked:
+		r.linter.finish(msg)
+		r.refresh()
 	case tea.KeyMsg:
 		for _, k := range keystrokes(msg) {
 			if quit := r.press(k); quit {
@@ -98,7 +105,7 @@ func (r *root) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			}
 		}
 	}
-	return r, nil
+	return r, r.linter.follow(r.shown.Config)
 }
 
 func (r *root) tell(n notice) { r.notice, r.noticeUntil = n, r.now.Add(noticeLife) }
@@ -153,7 +160,13 @@ func (r *root) pass(k tea.KeyMsg) {
 		r.openPage(reply.open)
 	case reply.explain != nil:
 		r.explain.ask(reply.explain)
-		r.switchTo(slices.IndexFunc(r.tabs, func(t tab) bool { return t.pages[0] == r.explain }))
+		r.bringUp(r.explain)
+	case reply.example != nil:
+		r.explain.askExample(reply.example)
+		r.bringUp(r.explain)
+	case reply.findings != nil:
+		r.bringUp(r.findings)
+		r.findings.choose(*reply.findings)
 	case reply.notice != "":
 		r.tell(notice(reply.notice))
 	case reply.used || !pressed(k, keyBack):
@@ -178,6 +191,11 @@ func (r *root) switchTo(i int) {
 	r.tab().pages = r.tab().pages[:1]
 	r.active = i
 	r.refresh()
+}
+
+// bringUp goes to a view's tab, and closes any page over it.
+func (r *root) bringUp(v view) {
+	r.switchTo(slices.IndexFunc(r.tabs, func(t tab) bool { return t.pages[0] == v }))
 }
 
 // View implements tea.Model. On a tiny screen the hints stay, then the header.

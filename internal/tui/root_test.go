@@ -21,7 +21,7 @@ import (
 
 func TestKeysThatWorkEverywhere(t *testing.T) {
 	s := newScreen(t, Options{}).hold(flood())
-	s.press("tab").wants(`\[2 Flows\]`).press("shift+tab", "shift+tab").wants(`\[4 Explain\]`).press("9").wants(`\[4 Explain\]`)
+	s.press("tab").wants(`\[2 Flows\]`).press("shift+tab", "shift+tab").wants(`\[5 Findings`).press("9").wants(`\[5 Findings`)
 	s.press("?").wants(`invert the order`, `quit from anywhere`).lacks(`…`, `Recording`)
 	if s.press("q").lacks(`invert the order`); s.quit {
 		t.Error("q on a page quit")
@@ -83,7 +83,7 @@ func TestEveryFrameFitsAndIsClean(t *testing.T) {
 		{Config: config}, sampleOf(requests), sampleOf(requests), sampleOf(nil), {Rewound: true}, {Metrics: &model.Metrics{}},
 		{Problems: []model.Problem{{Part: model.PartLevels, Cause: model.Unreachable, Message: strings.Join(odd, " ")}}},
 	}
-	keys := slices.Concat(slices.Sorted(maps.Keys(namedKeys)), strings.Fields("1 2 3 4 j k g G / < > I e b d y ? q + - enter esc esc"), odd[:6])
+	keys := slices.Concat(slices.Sorted(maps.Keys(namedKeys)), strings.Fields("1 2 3 4 5 j k g G / < > I e f b d y ? q + - enter esc esc"), odd[:6])
 
 	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 0))

@@ -1,4 +1,4 @@
-// Package tui is the screen of `kubectl apf top`. It draws what monitor and explain work out.
+// Package tui is the screen of `kubectl apf top`. It draws what monitor, explain and lint work out.
 package tui
 
 import (
@@ -26,6 +26,8 @@ type Options struct {
 	// Namespace and Identity are Explain's defaults. Either may be empty.
 	Namespace string
 	Identity  model.Identity
+	// Filed are the objects that came from files, for findings to give their places and defects.
+	Filed []model.Filed
 	// Notices are lines for the status line. It may be nil.
 	Notices <-chan string
 	// Recording names the file that samples are being saved to, if any.

@@ -49,9 +49,13 @@ func settings(objects model.Objects) *model.Settings {
 	return &model.Settings{Source: "prod-eu", Version: version, Concurrency: model.Concurrency{Seats: 600, Basis: model.BasisServer}, Objects: objects}
 }
 
+// send also runs the commands that follow, to their end.
 func (s *screen) send(msg tea.Msg) {
 	if _, cmd := s.root.Update(msg); cmd != nil {
-		_, s.quit = cmd().(tea.QuitMsg)
+		result := cmd()
+		if _, s.quit = result.(tea.QuitMsg); !s.quit {
+			s.send(result)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package tui
 import (
 	"github.com/charmbracelet/lipgloss"
 
+	"github.com/kubectlapf/kubectl-apf/internal/lint"
 	"github.com/kubectlapf/kubectl-apf/internal/monitor"
 )
 
@@ -54,6 +55,18 @@ func severityMark(severity monitor.Severity) span {
 		return span{"~", warning}
 	case monitor.SeverityOK:
 		return span{"✓", good}
+	}
+	return span{"?", faint}
+}
+
+func findingMark(f *lint.Finding) span {
+	switch f.Severity {
+	case lint.Error:
+		return span{"!", alarm}
+	case lint.Warning:
+		return span{"~", warning}
+	case lint.Info:
+		return span{"i", accent}
 	}
 	return span{"?", faint}
 }

@@ -3,6 +3,7 @@ package tui
 import (
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/kubectlapf/kubectl-apf/internal/lint"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/monitor"
 )
@@ -18,17 +19,22 @@ type view interface {
 	typing() bool
 }
 
-// scene is what views draw: a moment, and the load of all its servers or of one.
+// scene is what views draw: a moment, the load of all its servers or of one, and what lint finds.
 type scene struct {
 	snapshot *monitor.Snapshot
 	load     *monitor.Load
+	findings findings
 }
 
 // reply is what a view asks of the root after a key.
 type reply struct {
 	// used keeps Esc from also closing the page.
-	used    bool
-	open    view
+	used   bool
+	open   view
+	notice string
+	// explain and example each put a question to the Explain view.
 	explain *model.HeldRequest
-	notice  string
+	example *lint.Example
+	// findings is an object to select in the Findings view.
+	findings *model.Ref
 }

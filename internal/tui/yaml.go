@@ -23,6 +23,16 @@ func levelYAML(level *model.Level) reply {
 	return yamlReply(object.Name, object)
 }
 
+func objectYAML(config *model.Config, ref model.Ref) reply {
+	if schema := config.Schema(ref.Name); schema != nil && ref.Kind == model.KindSchema {
+		return schemaYAML(schema)
+	}
+	if level := config.Level(ref.Name); level != nil && ref.Kind == model.KindLevel {
+		return levelYAML(level)
+	}
+	return reply{notice: ref.Name + " is not in the configuration."}
+}
+
 // yamlReply opens an object as YAML.
 func yamlReply[T any](title string, object T) reply {
 	document, err := yaml.Marshal(object)

@@ -1,0 +1,115 @@
+package tui
+
+import (
+	"testing"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/kubectlapf/kubectl-apf/internal/lint"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/modeltest"
+)
+
+// flawed has three mistakes: lost has no level, late comes after a schema that
+// takes all of its requests, and lister misses lists of all namespaces.
+func flawed() model.Sample {
+	objects := model.Defaults(version)
+	objects.Schemas = append(objects.Schemas,
+		modeltest.Schema("lost", 50, "nowhere", modeltest.Rule(model.UserSubject("bob"), modeltest.URLs("get", "/metrics"))),
+		modeltest.Schema("lister", 60, "workload-low", modeltest.Rule(model.UserSubject("carol"), modeltest.Resources("list", "apps", "deployments", "*"))),
+		modeltest.Schema("late", 9950, "workload-low", modeltest.Rule(model.UserSubject("dave"), modeltest.URLs("get", "/metrics"))))
+	return model.Sample{Config: settings(objects)}
+}
+
+func flawedScreen(t *testing.T, o Options) *screen {
+	s := newScreen(t, o)
+	s.observe(flawed())
+	return s
+}
+
+func TestDefaultsHaveNoFindings(t *testing.T) {
+	newScreen(t, Options{}).wants(`5 Findings \(0\)`).press("5").wants(`✓ Lint has no findings`, `not looked up`).lacks(`SEVERITY`, `enter open`)
+}
+
+func TestFindings(t *testing.T) {
+	s := flawedScreen(t, Options{}).wants(`\[1 Levels\].* 5 Findings \(3\)`).press("5")
+	s.wants(`\[5 Findings \(3\)\]`, `2 errors, 1 warning`,
+		`^>! error +shadowed-schema +schema late *\n ! error +dangling-level +schema lost *\n ~ warning +missing-cluster-scope +schema lister`,
+		`─ FlowSchema late ─`, `^ +Problem `, `global-default`, `Example +GET /metrics by dave`, `^ +Fix `)
+	s.press("I").wants(`SEVERITY▼.*\n ~ warning `)
+	s.press("/", "nowhere", "enter").wants(`1 of 3 match`, `─ FlowSchema lost ─`).lacks(`schema late`)
+	s.press("enter").wants(`error dangling-level: schema lost`, `^ +Fix `).lacks(`SEVERITY`)
+	s.press("esc", "y").wants(`kind: FlowSchema`, `name: lost`)
+	s.press("esc", "esc", "/", "cluster-scope", "enter", "e").wants(`\[4 Explain\]`, `Identity +carol`, `Request +GET /apis/apps/`, `Schema +global-default`)
+}
+
+func TestFindingsGiveTheirFiles(t *testing.T) {
+	filed := model.Filed{Ref: model.Ref{Kind: model.KindLevel, Name: "old"}, File: "apf/old.yaml", Line: 7, Defects: []model.Defect{
+		{Kind: model.DefectInvalid, Message: "spec.type is missing", Fix: "Set type"},
+		{Kind: model.DefectInvalid, Message: "spec.limited is missing", Fix: "Write limited"},
+	}}
+	s := newScreen(t, Options{Filed: []model.Filed{filed}}).press("5")
+	s.wants(`invalid-object +level old`, `File +apf/old.yaml:7$`, `Fix +1. Set type.*\n +2. Write limited`)
+	s.press("y").wants(`old is not in the configuration`)
+}
+
+func TestAnUndecidedCheckIsNotACleanResult(t *testing.T) {
+	s := newScreen(t, Options{})
+	check := lint.Subject{Rule: lint.ShadowedSchema, Ref: model.Ref{Kind: model.KindSchema, Name: "probes"}}
+	s.send(checked{s.root.shown.Config, &lint.Report{Undecided: []lint.Subject{check}}})
+	s.press("5").wants(`Findings \(1\)`, `^>\? undecided +shadowed-schema +schema probes`).lacks(`✓`, `Fix`)
+	s.press("3").wants(`^ \? +2 probes`)
+}
+
+func TestLadderMarksFindings(t *testing.T) {
+	s := flawedScreen(t, Options{}).resize(80, 40).press("5", "/", "lost", "enter", "3")
+	s.wants(`^ ✗ +50 lost `, `^ ~ +60 lister `, `^ ! +9950 late `, `^   +9900 global-default `).lacks(`f findings`)
+	s.press("f").wants(`\[3 Ladder\]`)
+	s.press("jjj").wants(`Findings +missing-cluster-scope \(warning\)`, `f findings`)
+	s.press("f").wants(`\[5 Findings`, `^>~ warning +missing-cluster-scope`, `schema late`)
+}
+
+func TestLintRunsAsideAndOnlyOnAChange(t *testing.T) {
+	s := newScreen(t, Options{}).press("5")
+	update := func(msg tea.Msg) tea.Cmd {
+		_, cmd := s.root.Update(msg)
+		return cmd
+	}
+	observe := func(sample model.Sample) tea.Cmd {
+		s.feed.observe(sample)
+		return update(s.feed.snapshot())
+	}
+	if observe(model.Sample{Dump: sampleOf(flood()).Dump}) != nil || update(tea.KeyMsg{Type: tea.KeyDown}) != nil {
+		t.Fatal("figures or a key started a check")
+	}
+
+	first := observe(flawed())
+	s.wants(`Findings \(…\)`, `Checking`).lacks(`no findings`)
+	s.press("3").wants(`50 lost`).press("5")
+	if observe(model.Sample{Config: settings(model.Defaults(version))}) != nil {
+		t.Fatal("two checks run at once")
+	}
+	second := update(first())
+	s.wants(`Findings \(…\)`, `before the last change`)
+	s.send(second())
+	s.wants(`Findings \(0\)`)
+
+	report := s.root.linter.last.report
+	s.observe(model.Sample{Rewound: true})
+	s.wants(`has not been read`).lacks(`Findings \(`)
+	s.observe(model.Sample{Config: settings(model.Defaults(version))})
+	if s.wants(`Findings \(0\)`); s.root.linter.last.report != report {
+		t.Error("the same configuration was checked again")
+	}
+}
+
+func TestPausedFindingsStay(t *testing.T) {
+	s := newScreen(t, Options{}).press("space")
+	s.observe(flawed())
+	s.wants(`Findings \(0\)`).press("space").wants(`Findings \(3\)`)
+}
+
+func TestNarrowTabsLeaveRoomForTheState(t *testing.T) {
+	s := flawedScreen(t, Options{}).resize(60, 20).wants(`2 Flows .* 5 Findings \(3\)`)
+	s.press("space").wants(`\[1 Levels\] 2  3  4  5 \(3\) +PAUSED`)
+}
