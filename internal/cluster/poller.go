@@ -25,7 +25,7 @@ type Poller struct {
 
 	// State of the configuration loop.
 	configConnection int
-	fingerprint      string
+	revision         string
 
 	scrapeSoon, listSoon chan struct{}
 }
@@ -33,7 +33,7 @@ type Poller struct {
 // NewPoller polls a server whose settings have already been read.
 func NewPoller(client *Client, settings model.Settings) *Poller {
 	p := &Poller{
-		client: client, first: settings, fingerprint: settings.Fingerprint(),
+		client: client, first: settings, revision: settings.Revision(),
 		scrapeSoon: make(chan struct{}, 1), listSoon: make(chan struct{}, 1),
 	}
 	p.version.Store(&settings.Version)
@@ -162,7 +162,7 @@ func (p *Poller) pollConfig(ctx context.Context) (model.Sample, time.Duration, e
 		if CauseOf(err) == model.Forbidden {
 			err = &Error{Cause: model.Forbidden, What: "you may no longer list the APF objects (403)", Next: "Ask for list on both resources"}
 		}
-		p.fingerprint = "" // So that recovery is reported.
+		p.revision = "" // So that recovery is reported.
 		return p.sample(model.PartConfig, found.reply, err), found.reply.took, err
 	}
 	if p.configConnection != found.reply.connection {
@@ -172,9 +172,9 @@ func (p *Poller) pollConfig(ctx context.Context) (model.Sample, time.Duration, e
 	}
 	settings.Objects = found.objects
 	var sample model.Sample
-	if fingerprint := settings.Fingerprint(); fingerprint != p.fingerprint {
+	if revision := settings.Revision(); revision != p.revision {
 		sample = p.sample(model.PartConfig, found.reply, nil)
-		sample.Config, p.fingerprint = &settings, fingerprint
+		sample.Config, p.revision = &settings, revision
 	}
 	return sample, found.reply.took, nil
 }

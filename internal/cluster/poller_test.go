@@ -155,6 +155,9 @@ func TestPollerKeepsItsPaceAndReportsOnlyChangedSettings(t *testing.T) {
 		edited := except(healthy, "v1beta2/flowschemas", answer(200, `{"items":[{"metadata":{"name":"one","generation":2}}]}`))
 		changes := slices.DeleteFunc(p.during(20*time.Second, edited).samples, func(s model.Sample) bool { return !hasConfig(s) })
 		equal(t, "changes", len(changes), 1)
+
+		annotated := except(healthy, "v1beta2/flowschemas", answer(200, `{"items":[{"metadata":{"name":"one","generation":2,"annotations":{"a":"b"}}}]}`))
+		equal(t, "an annotation came", slices.ContainsFunc(p.during(20*time.Second, annotated).samples, hasConfig), true)
 	})
 }
 

@@ -47,6 +47,19 @@ func (s *Settings) Fingerprint() string {
 	return string(hash.Sum(nil))
 }
 
+// Revision also changes with an annotation, which leaves the generation alone but matters to lint.
+func (s *Settings) Revision() string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, s.Fingerprint())
+	for i := range s.Schemas {
+		fmt.Fprintln(hash, s.Schemas[i].Annotations)
+	}
+	for i := range s.Levels {
+		fmt.Fprintln(hash, s.Levels[i].Annotations)
+	}
+	return string(hash.Sum(nil))
+}
+
 // Dump is the content of the server's debug endpoints.
 type Dump struct {
 	// Connection changes whenever another process may have answered. Dumps do not say who wrote them.
