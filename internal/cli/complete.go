@@ -25,6 +25,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 		"output":          fixed(formats...),
 		"request-timeout": cobra.NoFileCompletions,
 		"subresource":     cobra.NoFileCompletions,
+		"to-version":      fixed(releases()...),
 	}
 	var visit func(*cobra.Command)
 	visit = func(cmd *cobra.Command) {

@@ -20,6 +20,13 @@ import (
 // maxConcurrency is a thousand times what any server runs with.
 const maxConcurrency = 10_000_000
 
+func checkConcurrency(flag string, seats int) error {
+	if seats < 1 || seats > maxConcurrency {
+		return fmt.Errorf("%s must be from 1 to %d\nGive the sum of --max-requests-inflight and --max-mutating-requests-inflight", flag, maxConcurrency)
+	}
+	return nil
+}
+
 // configFlags say where the configuration comes from. Every command that reads one has them.
 type configFlags struct {
 	local       bool
@@ -65,8 +72,8 @@ type origin struct {
 func (a *app) open(f *configFlags) (*origin, error) {
 	o := &origin{name: "built-in defaults", lenient: f.lenient}
 	if f.flags.Changed("server-concurrency") {
-		if f.concurrency < 1 || f.concurrency > maxConcurrency {
-			return nil, fmt.Errorf("--server-concurrency must be from 1 to %d\nGive the sum of --max-requests-inflight and --max-mutating-requests-inflight", maxConcurrency)
+		if err := checkConcurrency("--server-concurrency", f.concurrency); err != nil {
+			return nil, err
 		}
 		o.concurrency = model.Some(model.Concurrency{Seats: f.concurrency, Basis: model.BasisFlag})
 	}
@@ -158,13 +165,17 @@ func (a *app) read(ctx context.Context, o *origin, live figures) (*configuration
 	return c, nil
 }
 
+func (a *app) noteIfNewer(version model.Version) {
+	if version.Minor > model.Newest.Minor {
+		a.note(fmt.Sprintf("%s is newer than this plugin knows, so it is taken to behave as %s does", version, model.Newest))
+	}
+}
+
 func (a *app) noteDoubts(state *cluster.State) {
 	if state.VersionGuessed {
 		a.note(fmt.Sprintf("the server hides its version; its API suggests %s or a little earlier", state.Version))
 	}
-	if state.Version.Minor > model.Newest.Minor {
-		a.note(fmt.Sprintf("%s is newer than this plugin knows, so it is taken to behave as %s does", state.Version, model.Newest))
-	}
+	a.noteIfNewer(state.Version)
 	if state.APFDisabled {
 		a.warn("APF is turned off on this server (--enable-priority-and-fairness=false), so this configuration has no effect")
 		return

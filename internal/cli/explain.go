@@ -56,9 +56,10 @@ The verb is the API's, as for kubectl auth can-i: "kubectl get pods" sends list.
 }
 
 func (e *explainCommand) validate(args []string) error {
+	if err := checkSubject(e.subject); err != nil {
+		return err
+	}
 	switch {
-	case e.subject.UserName == "" && (len(e.subject.Groups) > 0 || e.subject.UID != ""):
-		return errors.New("--as-group and --as-uid need a user\nAdd --as=USER; any name will do for a member of the group")
 	case e.subject.UserName == "" && e.config.local:
 		return errors.New("with --local there is no server to say who you are\nName the subject, such as --as=system:serviceaccount:shop:operator")
 	case e.verify && e.config.local:

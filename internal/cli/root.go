@@ -81,6 +81,7 @@ by whom, where a request lands and why. It never changes a cluster.`,
 		newLadder(a),
 		newLevels(a),
 		newLint(a),
+		newDiff(a),
 		newVersion(a),
 		newCompletion(),
 	)

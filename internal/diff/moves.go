@@ -1,0 +1,139 @@
+package diff
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/requestset"
+)
+
+// Move is the requests that go from one schema to another, or with their schema to another level.
+type Move struct {
+	From Place `json:"from"`
+	To   Place `json:"to"`
+	// System marks a move of requests that the cluster itself depends on. The example is then one of them.
+	System  bool      `json:"system"`
+	Example *Example  `json:"example"`
+	Traffic []Traffic `json:"traffic"`
+}
+
+// Place is where a request lands.
+type Place struct {
+	FlowSchema    string `json:"flowSchema"`
+	PriorityLevel string `json:"priorityLevel"`
+}
+
+func placeOf(schema *model.Schema) Place { return Place{schema.Name, schema.LevelName()} }
+
+// Example is a request, and who makes it.
+type Example struct {
+	model.Identity
+	model.Example
+}
+
+// Traffic is some requests of some people.
+type Traffic struct {
+	Who []Who `json:"who"`
+	// Requests are in words. Those of them that go to a schema in Except, before or after, are not in the move.
+	Requests []string `json:"requests"`
+	Except   []string `json:"except"`
+
+	identities []requestset.Natural
+}
+
+func findMoves(before, after *model.Config, identities []requestset.Natural) (moves, undecided []Move) {
+	c := newComparison(before, after)
+	found := gathering{comparison: c, moves: map[pair]*Move{}, traffic: map[trafficKey]int{}}
+	for _, alike := range requestset.Alike(identities, c.routerBefore, c.routerAfter) {
+		speaker := alike[max(slices.IndexFunc(alike, isSystem), 0)]
+		for _, s := range c.shifts(speaker.Identity) {
+			found.add(s, speaker, alike)
+		}
+	}
+
+	moves, undecided = []Move{}, []Move{}
+	people := newPopulation(identities)
+	for _, move := range found.moves {
+		for i := range move.Traffic {
+			move.Traffic[i].Who = people.describe(move.Traffic[i].identities)
+		}
+		if move.Example != nil {
+			moves = append(moves, *move)
+		} else {
+			undecided = append(undecided, *move)
+		}
+	}
+	slices.SortFunc(moves, systemFirst)
+	slices.SortFunc(undecided, systemFirst)
+	return moves, undecided
+}
+
+// gathering joins the shifts of identities into moves.
+type gathering struct {
+	*comparison
+	moves map[pair]*Move
+	// traffic has places in the Traffic of a move.
+	traffic map[trafficKey]int
+}
+
+type pair struct {
+	from, to *model.Schema
+	certain  bool
+}
+
+type trafficKey struct {
+	pair
+	words string
+}
+
+func (g *gathering) add(s shift, speaker requestset.Natural, alike []requestset.Natural) {
+	key := pair{s.from, s.to, true}
+	if s.moved.Undecided() {
+		_, key.certain = g.example(speaker.Identity, s)
+	}
+	move := g.moves[key]
+	if move == nil {
+		move = &Move{From: placeOf(s.from), To: placeOf(s.to)}
+		g.moves[key] = move
+	}
+	system := isSystem(speaker) || s.from.Name == probesSchema
+	if key.certain && (move.Example == nil || system && !move.System) {
+		request, _ := g.example(speaker.Identity, s)
+		move.Example = &Example{speaker.Identity, request.Example()}
+	}
+	move.System = move.System || system
+
+	traffic := Traffic{Requests: s.common.Describe(), Except: append([]string{}, namesOf(s.takers, nil)...)}
+	words := trafficKey{key, strings.Join(slices.Concat(traffic.Requests, traffic.Except), "\n")}
+	place, known := g.traffic[words]
+	if !known {
+		place, g.traffic[words] = len(move.Traffic), len(move.Traffic)
+		move.Traffic = append(move.Traffic, traffic)
+	}
+	move.Traffic[place].identities = append(move.Traffic[place].identities, alike...)
+}
+
+// probesSchema takes the health checks by which a kubelet or a load balancer judges the apiserver.
+const probesSchema = "probes"
+
+// isSystem reports whether the identity is a node, a part of the control plane or an account of kube-system.
+func isSystem(id requestset.Natural) bool {
+	namespace, _, _ := id.ServiceAccount()
+	return namespace == metav1.NamespaceSystem || id.InGroup(user.NodesGroup) || strings.HasPrefix(id.User, model.NodePrefix) ||
+		slices.Contains([]string{user.KubeControllerManager, user.KubeScheduler, user.KubeProxy}, id.User)
+}
+
+func systemFirst(a, b Move) int {
+	switch {
+	case a.System && !b.System:
+		return -1
+	case b.System && !a.System:
+		return 1
+	}
+	return cmp.Or(cmp.Compare(a.From.FlowSchema, b.From.FlowSchema), cmp.Compare(a.To.FlowSchema, b.To.FlowSchema))
+}

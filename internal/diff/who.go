@@ -1,0 +1,45 @@
+package diff
+
+import "github.com/kubectlapf/kubectl-apf/internal/requestset"
+
+// Who is some people, such as "any service account" except "any account of kube-system".
+type Who struct {
+	Name   string   `json:"name"`
+	Except []string `json:"except"`
+}
+
+// population has, by an identity's Name, the names of those directly within it.
+type population map[string][]string
+
+func newPopulation(identities []requestset.Natural) population {
+	p := population{}
+	for _, id := range identities {
+		p[id.Within] = append(p[id.Within], id.Name)
+	}
+	return p
+}
+
+// describe names some of the population, leaving out those whom a wider name covers.
+func (p population) describe(some []requestset.Natural) (who []Who) {
+	among := make(map[string]bool, len(some))
+	for _, id := range some {
+		among[id.Name] = true
+	}
+	for _, id := range some {
+		if !among[id.Within] {
+			who = append(who, Who{id.Name, p.missingWithin(id.Name, among, []string{})})
+		}
+	}
+	return who
+}
+
+func (p population) missingWithin(name string, among map[string]bool, missing []string) []string {
+	for _, inner := range p[name] {
+		if among[inner] {
+			missing = p.missingWithin(inner, among, missing)
+		} else {
+			missing = append(missing, inner)
+		}
+	}
+	return missing
+}

@@ -1,0 +1,227 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kubectlapf/kubectl-apf/internal/diff"
+	"github.com/kubectlapf/kubectl-apf/internal/explain"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/requestset"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// How much of a diff is shown without -o wide, so that it stays short among hundreds of tenants.
+const (
+	diffMoves   = 8
+	diffSchemas = 10
+	diffLevels  = 16
+	diffNames   = 3
+)
+
+// Diff writes what a change does: the verdict, the moves, the schemas and the seats.
+func (p *Page) Diff(r *diff.Report) {
+	p.caption("%s", diffVerdict(r))
+	if watches := r.ClassifiesWatches(); watches == model.Some(true) {
+		p.caption("Watches start to pass through APF.")
+	} else if watches.Known {
+		p.caption("Watches no longer pass through APF.")
+	}
+	p.diffMoves(r.Moves, "move")
+	p.diffMoves(r.Undecided, "undecided pair")
+	p.diffSchemas(r.Schemas)
+	if p.Wide || slices.ContainsFunc(r.Levels, diff.Level.Differs) {
+		p.diffLevels(r.Levels)
+	}
+
+	p.gapLine()
+	if r.Identity.Known {
+		p.caption("Identity: %s", identity(r.Identity.Value))
+	}
+	if r.Before.Version != r.After.Version {
+		p.caption("Version: %s → %s", r.Before.Version, r.After.Version)
+	}
+	total := Concurrency(r.Before.Concurrency)
+	if r.Before.Seats != r.After.Seats {
+		total += " → " + words.Count(r.After.Seats, "seat")
+	}
+	p.caption("Total: %s", total)
+	if p.Source != "" {
+		p.sourceCaption()
+	}
+}
+
+func diffVerdict(r *diff.Report) string {
+	if !r.Different {
+		return "No difference."
+	}
+	moves := words.Count(len(r.Moves), "move") + " of requests"
+	switch system := countFunc(r.Moves, func(m diff.Move) bool { return m.System }); {
+	case len(r.Moves)+len(r.Undecided) == 0:
+		moves = "No request moves"
+	case system > 0:
+		moves += fmt.Sprintf(", %d of SYSTEM TRAFFIC", system)
+	}
+	if len(r.Undecided) > 0 {
+		moves += fmt.Sprintf(", and %d undecided", len(r.Undecided))
+	}
+	switch levels := countFunc(r.Levels, diff.Level.Differs); levels {
+	case 0:
+		return moves + ". No level changes."
+	case 1:
+		return moves + ". 1 level changes."
+	default:
+		return fmt.Sprintf("%s. %d levels change.", moves, levels)
+	}
+}
+
+func countFunc[T any](items []T, counts func(T) bool) (n int) {
+	for _, item := range items {
+		if counts(item) {
+			n++
+		}
+	}
+	return n
+}
+
+// atMost is a limit that -o wide lifts.
+func (p *Page) atMost(limit int) int {
+	if p.Wide {
+		return math.MaxInt
+	}
+	return limit
+}
+
+// leftOut owns up to what a limit hid.
+func (p *Page) leftOut(total, limit int, noun string) {
+	if hidden := total - p.atMost(limit); hidden > 0 {
+		p.caption("… and %s (-o wide shows all)", words.Count(hidden, "more "+noun))
+	}
+}
+
+func (p *Page) diffMoves(moves []diff.Move, noun string) {
+	for _, move := range moves[:min(len(moves), p.atMost(diffMoves))] {
+		p.gapLine()
+		p.diffMove(move)
+	}
+	if len(moves) > p.atMost(diffMoves) {
+		p.gapLine()
+		p.leftOut(len(moves), diffMoves, noun)
+	}
+}
+
+func (p *Page) diffMove(move diff.Move) {
+	title := move.From.FlowSchema + " → " + move.To.FlowSchema
+	if move.From.FlowSchema == move.To.FlowSchema {
+		title = move.From.FlowSchema + " changes level"
+	}
+	if move.System {
+		title = "! SYSTEM TRAFFIC: " + title
+	}
+	p.line("%s", title)
+
+	var facts table
+	level := move.From.PriorityLevel + " → " + move.To.PriorityLevel
+	if move.From.PriorityLevel == move.To.PriorityLevel {
+		level = "stays " + move.To.PriorityLevel
+	}
+	facts.add(gap+"Level", level)
+	limit := p.atMost(diffNames)
+	for _, traffic := range move.Traffic[:min(len(move.Traffic), limit)] {
+		facts.add(gap+"Who", describeWho(traffic.Who, limit))
+		facts.add(gap+"What", describeTraffic(traffic, limit))
+	}
+	if hidden := len(move.Traffic) - limit; hidden > 0 {
+		facts.add("", fmt.Sprintf("… and %d more (-o wide shows all)", hidden))
+	}
+	if move.Example == nil {
+		facts.add(gap+"Undecided", "the rules are too intricate to tell whether any of these moves; explain gives an exact answer for one request")
+	} else {
+		facts.add(gap+"Example", move.Example.String())
+		facts.add(gap+"  from", identity(move.Example.Identity))
+	}
+	p.table(facts)
+}
+
+func describeWho(people []diff.Who, limit int) string {
+	var phrases []string
+	for _, who := range people {
+		if len(who.Except) > 0 {
+			who.Name += " (but not " + words.List(who.Except, limit) + ")"
+		}
+		phrases = append(phrases, who.Name)
+	}
+	return words.List(phrases, limit)
+}
+
+func describeTraffic(traffic diff.Traffic, limit int) string {
+	text := explain.Phrases(traffic.Requests[:min(len(traffic.Requests), limit)])
+	if hidden := len(traffic.Requests) - limit; hidden > 0 {
+		text += fmt.Sprintf("; and %d more", hidden)
+	}
+	switch {
+	case len(traffic.Except) == 0:
+		return text
+	case text == requestset.AnyRequest:
+		return text + " but those for " + words.List(traffic.Except, limit)
+	}
+	return text + ", unless it goes to " + words.List(traffic.Except, limit)
+}
+
+func (p *Page) diffSchemas(schemas []diff.Schema) {
+	if len(schemas) == 0 {
+		return
+	}
+	t := table{headers: []string{"FLOWSCHEMA", "CHANGE"}}
+	// The moves already tell of a schema that was added or removed, and works.
+	for _, schema := range mostTelling(schemas, p.atMost(diffSchemas), func(s diff.Schema) bool { return s.Inert || s.Before != nil && s.After != nil }) {
+		text := strings.Join(schema.Changes, ", ")
+		if schema.Inert {
+			text += "; this moves no request"
+		}
+		t.add(schema.Name, text)
+	}
+	p.gapLine()
+	p.table(t)
+	p.leftOut(len(schemas), diffSchemas, "schema")
+}
+
+func (p *Page) diffLevels(levels []diff.Level) {
+	t := table{headers: []string{"LEVEL", "NOMINAL", "LOWER", "UPPER", "CHANGE"}}
+	telling := func(l diff.Level) bool { return model.IsDefaultLevel(l.Name) || l.Before != nil && len(l.Changes) > 0 }
+	if !slices.ContainsFunc(levels, func(l diff.Level) bool { return len(l.Changes) > 0 }) {
+		t.headers = t.headers[:4]
+	}
+	for _, level := range mostTelling(levels, p.atMost(diffLevels), telling) {
+		was, is := cmp.Or(level.Before, &diff.LevelState{}), cmp.Or(level.After, &diff.LevelState{})
+		t.add(level.Name, seatChange(was.NominalSeats, is.NominalSeats), seatChange(was.LowerSeats, is.LowerSeats),
+			seatChange(was.UpperSeats, is.UpperSeats), strings.Join(level.Changes, ", "))
+	}
+	p.gapLine()
+	p.table(t)
+	p.leftOut(len(levels), diffLevels, "level")
+}
+
+// mostTelling keeps at most limit items, in their order, and drops the telling ones last.
+func mostTelling[T any](items []T, limit int, telling func(T) bool) (kept []T) {
+	others := limit - countFunc(items, telling)
+	for _, item := range items {
+		if !telling(item) {
+			if others--; others < 0 {
+				continue
+			}
+		}
+		kept = append(kept, item)
+	}
+	return kept[:min(len(kept), limit)]
+}
+
+func seatChange(before, after model.Maybe[int]) string {
+	if before == after {
+		return seats(before)
+	}
+	return seats(before) + " → " + seats(after)
+}
