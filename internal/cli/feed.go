@@ -23,7 +23,9 @@ type feed struct {
 	// types and namespace are for requests typed on the screen.
 	types     func() model.Types
 	namespace string
-	close     func() error
+	// filed are the objects that came from files, for the findings on the screen.
+	filed []model.Filed
+	close func() error
 }
 
 // sourceFunc makes a function a model.Source.
@@ -44,7 +46,7 @@ func (t *topCommand) openFeed(ctx context.Context, onScreen bool, messages *mess
 	if err != nil {
 		return nil, err
 	}
-	f := &feed{name: c.source(), types: lazyTypes(ctx, c), close: func() error { return nil }}
+	f := &feed{name: c.source(), types: lazyTypes(ctx, c), filed: c.change.Filed, close: func() error { return nil }}
 	if c.client == nil || t.config.hasFiles() {
 		f.Source = sourceFunc(func(_ context.Context, emit func(model.Sample)) error {
 			emit(model.Sample{Time: time.Now(), Config: c.settings()})
