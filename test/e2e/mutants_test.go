@@ -154,8 +154,9 @@ const repeated = "REPEATED-"
 
 // mutants are the object with each value replaced, and each field removed, miscased, repeated or joined by another.
 func (s specimen) mutants(t *testing.T) (mutants []mutant) {
+	root := s
 	emit := func(format string, args ...any) {
-		mutants = append(mutants, mutant{fmt.Sprintf("%.150s", fmt.Sprintf(format, args...)), bytes.ReplaceAll(s.JSON(t), []byte(repeated), nil)})
+		mutants = append(mutants, mutant{fmt.Sprintf("%.150s", fmt.Sprintf(format, args...)), bytes.ReplaceAll(root.JSON(t), []byte(repeated), nil)})
 	}
 	var visit func(path, key string, value any, set func(any))
 	visit = func(path, key string, value any, set func(any)) {
@@ -178,6 +179,9 @@ func (s specimen) mutants(t *testing.T) (mutants []mutant) {
 				return changed
 			}
 			for _, key := range slices.Sorted(maps.Keys(value)) {
+				if path == "" && (key == "apiVersion" || key == "kind") {
+					continue // They choose the URL, and so never reach the server wrong.
+				}
 				visit(path+"."+key, key, value[key], func(v any) { value[key] = v })
 				without, miscased := maps.Clone(value), with(strings.ToUpper(key), value[key])
 				delete(without, key)
@@ -193,15 +197,14 @@ func (s specimen) mutants(t *testing.T) (mutants []mutant) {
 				emit("%s.%s added", path, key)
 			}
 		}
+		if path == "" {
+			return
+		}
 		for _, replacement := range replacements {
 			set(replacement)
 			emit("%s = %#v", path, replacement)
 		}
 	}
-	for _, key := range []string{"metadata", "spec", "status"} {
-		if value, has := s[key]; has {
-			visit(key, key, value, func(v any) { s[key] = v })
-		}
-	}
+	visit("", "", map[string]any(s), func(v any) { root = v.(map[string]any) })
 	return mutants
 }
