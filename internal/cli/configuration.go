@@ -188,11 +188,14 @@ func (c *configuration) settings() *model.Settings {
 }
 
 // source names the configuration in text output.
-func (c *configuration) source() string {
+func (c *configuration) source() string { return c.withFiles(c.base()) }
+
+// base names what the files are laid over.
+func (c *configuration) base() string {
 	if c.client == nil {
-		return c.withFiles(fmt.Sprintf("%s of %s", c.name, c.Version))
+		return fmt.Sprintf("%s of %s", c.name, c.Version)
 	}
-	return c.withFiles(fmt.Sprintf("cluster %s (%s)", c.name, c.Version))
+	return fmt.Sprintf("cluster %s (%s)", c.name, c.Version)
 }
 
 // sourceAndSeats is for output that gives seats without giving their total.

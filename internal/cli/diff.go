@@ -70,9 +70,11 @@ The exit code is 1 if there is a difference.`,
 
 func (d *diffCommand) given(flag string) bool { return d.config.flags.Changed(flag) }
 
+func (d *diffCommand) deletesFiles() bool { return d.given("delete") && len(d.deletion) == 0 }
+
 func (d *diffCommand) validate(subject rest.ImpersonationConfig) error {
 	switch {
-	case d.given("delete") && len(d.deletion) == 0 && !d.config.hasFiles():
+	case d.deletesFiles() && !d.config.hasFiles():
 		return errors.New("--delete needs something to delete\nName it, such as flowschema/NAME, or give its file with -f")
 	case !d.config.hasFiles() && !d.given("delete") && !d.given("to-concurrency") && !d.given("to-version"):
 		return errors.New("there is no change to preview\nGive -f FILE, --delete TYPE/NAME, --to-concurrency or --to-version")
@@ -112,7 +114,11 @@ func (d *diffCommand) run(ctx context.Context) error {
 		id := model.Impersonated(subject.UserName, subject.Groups...)
 		report, warnings = diff.CompareFor(before, after, id), append(warnings, explain.Traps(after, id)...)
 	}
-	err = emit(d.console, d.output, c.source(), report, func(p *render.Page) { p.Diff(report) })
+	source := c.source()
+	if d.deletesFiles() {
+		source = c.base()
+	}
+	err = emit(d.console, d.output, source, report, func(p *render.Page) { p.Diff(report) })
 	d.warn(warnings...)
 	if err == nil && report.Different {
 		return errVerdict
@@ -143,7 +149,7 @@ func (d *diffCommand) changed(c *configuration, version model.Maybe[model.Versio
 			}
 		}
 		objects = diff.Without(objects, d.deletion)
-	case d.given("delete"):
+	case d.deletesFiles():
 		objects = diff.Without(c.change.Before.Objects, d.filedObjects(c.change))
 	}
 	if version.Known {

@@ -108,7 +108,7 @@ func (g *gathering) add(s shift, speaker requestset.Natural, alike []requestset.
 	}
 	move.System = move.System || system
 
-	traffic := Traffic{Requests: s.common.Describe(), Except: append([]string{}, namesOf(s.takers, nil)...)}
+	traffic := s.inWords()
 	words := trafficKey{key, strings.Join(slices.Concat(traffic.Requests, traffic.Except), "\n")}
 	place, known := g.traffic[words]
 	if !known {
@@ -116,6 +116,15 @@ func (g *gathering) add(s shift, speaker requestset.Natural, alike []requestset.
 		move.Traffic = append(move.Traffic, traffic)
 	}
 	move.Traffic[place].identities = append(move.Traffic[place].identities, alike...)
+}
+
+// inWords says what moves outright where that is as short, and otherwise by exception.
+func (s shift) inWords() Traffic {
+	common := s.common.Describe()
+	if len(s.takers) > 0 && !s.moved.Undecided() && s.moved.Pieces() <= len(common) {
+		return Traffic{Requests: s.moved.Describe(), Except: []string{}}
+	}
+	return Traffic{Requests: common, Except: append([]string{}, namesOf(s.takers, nil)...)}
 }
 
 // probesSchema takes the health checks by which a kubelet or a load balancer judges the apiserver.

@@ -10,16 +10,14 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/diff"
 	"github.com/kubectlapf/kubectl-apf/internal/explain"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
-	"github.com/kubectlapf/kubectl-apf/internal/requestset"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
 // How much of a diff is shown without -o wide, so that it stays short among hundreds of tenants.
 const (
-	diffMoves   = 8
-	diffSchemas = 10
-	diffLevels  = 16
-	diffNames   = 3
+	diffMovesInFull = 8
+	diffRows        = 30
+	diffNames       = 3
 )
 
 // Diff writes what a change does: the verdict, the moves, the schemas and the seats.
@@ -95,25 +93,33 @@ func (p *Page) atMost(limit int) int {
 	return limit
 }
 
-// leftOut owns up to what a limit hid.
-func (p *Page) leftOut(total, limit int, noun string) {
-	if hidden := total - p.atMost(limit); hidden > 0 {
+// cutTable writes a table that may hold only some of the total, and owns up to the rest.
+func (p *Page) cutTable(t table, total int, noun string) {
+	if total == 0 {
+		return
+	}
+	p.gapLine()
+	p.table(t)
+	if hidden := total - len(t.rows); hidden > 0 {
 		p.caption("… and %s (-o wide shows all)", words.Count(hidden, "more "+noun))
 	}
 }
 
 func (p *Page) diffMoves(moves []diff.Move, noun string) {
-	for _, move := range moves[:min(len(moves), p.atMost(diffMoves))] {
+	inFull := min(len(moves), p.atMost(diffMovesInFull))
+	for _, move := range moves[:inFull] {
 		p.gapLine()
 		p.diffMove(move)
 	}
-	if len(moves) > p.atMost(diffMoves) {
-		p.gapLine()
-		p.leftOut(len(moves), diffMoves, noun)
+	rest := moves[inFull:]
+	t := table{headers: []string{"OTHER " + strings.ToUpper(noun) + "S (-o wide explains them)", "LEVEL"}}
+	for _, move := range rest[:min(len(rest), diffRows)] {
+		t.add(moveTitle(move), levelChange(move))
 	}
+	p.cutTable(t, len(rest), noun)
 }
 
-func (p *Page) diffMove(move diff.Move) {
+func moveTitle(move diff.Move) string {
 	title := move.From.FlowSchema + " → " + move.To.FlowSchema
 	if move.From.FlowSchema == move.To.FlowSchema {
 		title = move.From.FlowSchema + " changes level"
@@ -121,14 +127,23 @@ func (p *Page) diffMove(move diff.Move) {
 	if move.System {
 		title = "! SYSTEM TRAFFIC: " + title
 	}
-	p.line("%s", title)
-
-	var facts table
-	level := move.From.PriorityLevel + " → " + move.To.PriorityLevel
-	if move.From.PriorityLevel == move.To.PriorityLevel {
-		level = "stays " + move.To.PriorityLevel
+	if move.Example == nil {
+		title += " (undecided)"
 	}
-	facts.add(gap+"Level", level)
+	return title
+}
+
+func levelChange(move diff.Move) string {
+	if move.From.PriorityLevel == move.To.PriorityLevel {
+		return "stays " + move.To.PriorityLevel
+	}
+	return move.From.PriorityLevel + " → " + move.To.PriorityLevel
+}
+
+func (p *Page) diffMove(move diff.Move) {
+	p.line("%s", moveTitle(move))
+	var facts table
+	facts.add(gap+"Level", levelChange(move))
 	limit := p.atMost(diffNames)
 	for _, traffic := range move.Traffic[:min(len(move.Traffic), limit)] {
 		facts.add(gap+"Who", describeWho(traffic.Who, limit))
@@ -162,31 +177,23 @@ func describeTraffic(traffic diff.Traffic, limit int) string {
 	if hidden := len(traffic.Requests) - limit; hidden > 0 {
 		text += fmt.Sprintf("; and %d more", hidden)
 	}
-	switch {
-	case len(traffic.Except) == 0:
-		return text
-	case text == requestset.AnyRequest:
-		return text + " but those for " + words.List(traffic.Except, limit)
+	if len(traffic.Except) > 0 {
+		text += "; except those taken by " + words.List(traffic.Except, limit)
 	}
-	return text + ", unless it goes to " + words.List(traffic.Except, limit)
+	return text
 }
 
 func (p *Page) diffSchemas(schemas []diff.Schema) {
-	if len(schemas) == 0 {
-		return
-	}
 	t := table{headers: []string{"FLOWSCHEMA", "CHANGE"}}
 	// The moves already tell of a schema that was added or removed, and works.
-	for _, schema := range mostTelling(schemas, p.atMost(diffSchemas), func(s diff.Schema) bool { return s.Inert || s.Before != nil && s.After != nil }) {
+	for _, schema := range mostTelling(schemas, p.atMost(diffRows), func(s diff.Schema) bool { return s.Inert || s.Before != nil && s.After != nil }) {
 		text := strings.Join(schema.Changes, ", ")
 		if schema.Inert {
 			text += "; this moves no request"
 		}
 		t.add(schema.Name, text)
 	}
-	p.gapLine()
-	p.table(t)
-	p.leftOut(len(schemas), diffSchemas, "schema")
+	p.cutTable(t, len(schemas), "schema")
 }
 
 func (p *Page) diffLevels(levels []diff.Level) {
@@ -195,14 +202,12 @@ func (p *Page) diffLevels(levels []diff.Level) {
 	if !slices.ContainsFunc(levels, func(l diff.Level) bool { return len(l.Changes) > 0 }) {
 		t.headers = t.headers[:4]
 	}
-	for _, level := range mostTelling(levels, p.atMost(diffLevels), telling) {
+	for _, level := range mostTelling(levels, p.atMost(diffRows), telling) {
 		was, is := cmp.Or(level.Before, &diff.LevelState{}), cmp.Or(level.After, &diff.LevelState{})
 		t.add(level.Name, seatChange(was.NominalSeats, is.NominalSeats), seatChange(was.LowerSeats, is.LowerSeats),
 			seatChange(was.UpperSeats, is.UpperSeats), strings.Join(level.Changes, ", "))
 	}
-	p.gapLine()
-	p.table(t)
-	p.leftOut(len(levels), diffLevels, "level")
+	p.cutTable(t, len(levels), "level")
 }
 
 // mostTelling keeps at most limit items, in their order, and drops the telling ones last.

@@ -52,6 +52,9 @@ func (s Set) IsEmpty() bool { return len(s.boxes) == 0 && !s.undecided }
 // Undecided reports whether the set grew past MaxPieces, so that its members are unknown.
 func (s Set) Undecided() bool { return s.undecided }
 
+// Pieces is the most phrases that describing a decided set can take.
+func (s Set) Pieces() int { return len(s.boxes) }
+
 // Union is the requests in either set.
 func (s Set) Union(t Set) Set {
 	switch {
