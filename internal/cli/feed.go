@@ -11,6 +11,7 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/demo"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/recording"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
 // feed is where top's samples come from.
@@ -49,6 +50,9 @@ func (t *topCommand) openFeed(ctx context.Context, onScreen bool, messages *mess
 	f := &feed{name: c.source(), types: lazyTypes(ctx, c), filed: c.change.Filed, close: func() error { return nil }}
 	if c.client == nil || t.config.hasFiles() {
 		f.Source = sourceFunc(func(_ context.Context, emit func(model.Sample)) error {
+			if warnings := c.files.Warnings; onScreen && len(warnings) > 0 { // The screen hides those that were printed.
+				messages.say("warning: " + words.List(warnings, 1))
+			}
 			emit(model.Sample{Time: time.Now(), Config: c.settings()})
 			return nil
 		})

@@ -19,6 +19,9 @@ const (
 // readFiles gives an empty set if none is named.
 func (a *app) readFiles(f *configFlags) (*manifest.Files, error) {
 	if !f.hasFiles() {
+		if f.flags.Changed("filename") || f.flags.Changed("kustomize") { // As an unset shell variable leaves it.
+			return nil, errors.New("-f or -k is given an empty name\nName a file or a folder, or leave the flag out")
+		}
 		if f.files.Recursive {
 			return nil, errors.New("-R reads the subfolders of -f, and none is given\nAdd -f FOLDER")
 		}
@@ -70,9 +73,9 @@ func (a *app) judge(filed []model.Filed) error {
 			case model.DefectRemovedVersion:
 				warnings = append(warnings, fmt.Sprintf("%s is converted: %s", subject, defect.Message))
 			case model.DefectUnknownField:
-				warnings = append(warnings, fmt.Sprintf("%s: a field is dropped: %s; %s", subject, defect.Message, defect.Fix))
+				warnings = append(warnings, fmt.Sprintf("%s: %s. It is dropped. %s", subject, defect.Message, defect.Fix))
 			case model.DefectInvalid:
-				faults = append(faults, fmt.Sprintf("%s is invalid: %s\nFix: %s", subject, defect.Message, defect.Fix))
+				faults = append(faults, fmt.Sprintf("%s is invalid: %s\n  %s", subject, defect.Message, defect.Fix))
 			}
 		}
 	}

@@ -1,14 +1,14 @@
 package manifest
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 
 	"github.com/kubectlapf/kubectl-apf/internal/admission"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -23,7 +23,7 @@ func (f *Files) Apply(base model.Objects, version model.Version) (model.Objects,
 	for i, o := range f.change {
 		live, exists := s.get(o.Ref)
 		admitted, defects := admission.Admit(o.json, version)
-		if exists {
+		if exists && o.apiVersion != "" {
 			admitted, defects = o.update(live, s.LastApplied[o.Ref], version, defects)
 		}
 		keepServerFields(admitted, live)
@@ -40,6 +40,7 @@ func (o object) filed(defects []model.Defect) model.Filed {
 }
 
 func isInvalid(d model.Defect) bool { return d.Kind == model.DefectInvalid }
+func isRemoved(d model.Defect) bool { return d.Kind == model.DefectRemovedVersion }
 
 // update admits the object as merged into its live namesake. Alone are its defects without that.
 func (o object) update(live admission.Object, lastApplied string, version model.Version, alone []model.Defect) (admission.Object, []model.Defect) {
@@ -52,54 +53,34 @@ func (o object) update(live admission.Object, lastApplied string, version model.
 	}
 	admitted, defects := admission.Admit(merged, version)
 	for i, defect := range defects {
-		if isInvalid(defect) && !slices.ContainsFunc(alone, isInvalid) {
+		switch {
+		case isRemoved(defect) && slices.ContainsFunc(alone, isRemoved): // Its edits are to the file, not to the merged object.
+			defects[i] = alone[slices.IndexFunc(alone, isRemoved)]
+		case isInvalid(defect) && !slices.ContainsFunc(alone, isInvalid):
 			defects[i].Fix = "The file is valid alone, but kubectl apply keeps the existing object's fields that it omits. Set that field to null, or use kubectl replace"
 		}
 	}
 	return admitted, defects
 }
 
+// mergeInto is kubectl's three-way merge. Every list in a spec is replaced whole, so a plain merge patch does it.
 func (o object) mergeInto(live admission.Object, lastApplied string) ([]byte, error) {
-	var last, wanted, current fields
-	if err := utiljson.Unmarshal([]byte(lastApplied), &last); err != nil && lastApplied != "" {
-		return nil, fmt.Errorf("the existing object's last-applied-configuration annotation is broken: %w", err)
-	}
-	encoded, err := admission.Encode(live, o.apiVersion)
-	if err == nil {
-		err = utiljson.Unmarshal(encoded, &current)
-	}
-	if err == nil {
-		err = utiljson.Unmarshal(o.json, &wanted)
-	}
+	current, err := admission.Encode(live, o.apiVersion)
 	if err != nil {
 		return nil, err
 	}
 	// kubectl always sends an annotation of its own, so it removes the others one by one and never all together.
-	if metadata := fieldsOf(wanted, "metadata"); metadata["annotations"] == nil {
-		metadata["annotations"] = fields{}
-	}
-	mergeFields(last, wanted, current)
-	return json.Marshal(current)
-}
-
-// mergeFields is kubectl's three-way merge, for objects whose lists are all replaced whole.
-// A field goes if it is null, or was applied last time and is no longer wanted.
-func mergeFields(last, wanted, current fields) {
-	for key := range last {
-		if _, stillWanted := wanted[key]; !stillWanted {
-			delete(current, key)
+	wanted := o.json
+	if len(o.Annotations) == 0 {
+		if wanted, err = jsonpatch.MergePatch(o.json, []byte(`{"metadata": {"annotations": {}}}`)); err != nil {
+			return nil, err
 		}
 	}
-	for key, value := range wanted {
-		switch inner, existing := fieldsOf(wanted, key), fieldsOf(current, key); {
-		case value == nil:
-			delete(current, key)
-		case inner != nil && existing != nil:
-			mergeFields(fieldsOf(last, key), inner, existing)
-		default:
-			current[key] = value
-		}
+	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(lastApplied), wanted, current)
+	if err != nil {
+		return nil, fmt.Errorf("it cannot be merged with the existing object and its last-applied-configuration annotation: %w", err)
 	}
+	return jsonpatch.MergePatch(current, patch)
 }
 
 // keepServerFields undoes what a file says of the fields that only the server writes.

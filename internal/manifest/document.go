@@ -2,9 +2,9 @@ package manifest
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -40,6 +40,9 @@ func (d document) at(line int) place { return place{d.file, d.line + max(line, 1
 // lineAt is the line of the document that holds a byte.
 func (d document) lineAt(offset int) int { return 1 + strings.Count(d.text[:offset], "\n") }
 
+// separator starts a line that is between documents.
+var separator = regexp.MustCompile(`^(---([ \t]|(?m:$))|%YAML .*)`)
+
 // documents cuts a file where kubectl does: at each --- and between JSON values.
 func documents(file, text string) iter.Seq[document] {
 	return func(yield func(document) bool) {
@@ -48,11 +51,11 @@ func documents(file, text string) iter.Seq[document] {
 			return document{place: place{file, startLine}, text: text[start:end]}.values(yield)
 		}
 		for line := range strings.Lines(text) {
-			if rest, found := strings.CutPrefix(line, "---"); found && (rest == "" || strings.ContainsAny(rest[:1], " \t\n")) {
+			if marker := separator.FindString(line); marker != "" {
 				if !cut(offset) {
 					return
 				}
-				start, startLine = offset+len("---"), number
+				start, startLine = offset+len(marker), number
 			}
 			offset, number = offset+len(line), number+1
 		}
@@ -70,16 +73,19 @@ func (d document) values(yield func(document) bool) bool {
 		}
 		d.place, d.text, consumed = d.at(d.lineAt(length)), d.text[length:], decoder.InputOffset()
 	}
-	return strings.TrimSpace(d.text) == "" || strings.HasPrefix(d.text, "%YAML") || yield(d)
+	return strings.TrimSpace(d.text) == "" || yield(d)
 }
 
 func (r *reader) readDocument(d document) error {
-	if err := errors.Join(r.budget.spendObjects(1), checkLength(d.text)); err != nil {
-		return d.wrap(err)
-	}
 	shape, err := d.outline(&r.budget)
-	if err != nil || shape.skip {
+	if err != nil {
 		return err
+	}
+	if shape.hidden != 0 {
+		r.warn("%s: this object is lost, since the next one follows it with no --- between them", place{d.file, shape.hidden})
+	}
+	if shape.skip {
+		return nil
 	}
 	content, err := d.decode()
 	if err != nil {
@@ -90,24 +96,11 @@ func (r *reader) readDocument(d document) error {
 
 // decode has the builder read the values, so that they mean what they do to kubectl: an unquoted no is false.
 func (d document) decode() (content fields, err error) {
-	decoded, err := contents(resource.NewLocalBuilder().Unstructured().Stream(strings.NewReader(d.text), d.file))
-	if err == nil && len(decoded) == 1 {
-		return decoded[0], nil
+	infos, err := resource.NewLocalBuilder().Unstructured().Stream(strings.NewReader(d.text), d.file).Do().Infos()
+	if err == nil && len(infos) == 1 {
+		return runtime.DefaultUnstructuredConverter.ToUnstructured(infos[0].Object)
 	}
 	// The builder stops at a missing kind or at ill-typed metadata, which are defects of one object.
 	err = utilyaml.Unmarshal([]byte(d.text), &content)
 	return content, err
-}
-
-func contents(builder *resource.Builder) (all []fields, err error) {
-	err = builder.Do().Visit(func(info *resource.Info, err error) error {
-		if err != nil {
-			return err
-		}
-		if decoded, ok := info.Object.(runtime.Unstructured); ok {
-			all = append(all, decoded.UnstructuredContent())
-		}
-		return nil
-	})
-	return all, err
 }

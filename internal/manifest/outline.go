@@ -20,6 +20,8 @@ type outline struct {
 	items []outline
 	// skip is set for a document that is empty, or plainly of another kind.
 	skip bool
+	// hidden is the line of an APF kind that a later kind of the same document overrides.
+	hidden int
 }
 
 var (
@@ -29,6 +31,9 @@ var (
 
 // outline parses the document without expanding its aliases, and holds it to the limits.
 func (d document) outline(b *budget) (outline, error) {
+	if err := cmp.Or(b.spendObjects(1), checkLength(d.text)); err != nil {
+		return outline{}, d.wrap(err)
+	}
 	var parsed yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(d.text))
 	err := decoder.Decode(&parsed)
@@ -54,6 +59,12 @@ func (d document) outline(b *budget) (outline, error) {
 	shape := d.outlineOf(root)
 	kind, apiVersion := child(root, "kind").Value, child(root, "apiVersion").Value
 	shape.skip = kind != "" && apiVersion != "" && shape.items == nil && !isAPF(apiVersion, kind) && kind != kindKustomization
+	for i := 0; i < len(root.Content); i += 2 {
+		value := root.Content[i+1]
+		if _, known := kindOf(value.Value); known && root.Content[i].Value == "kind" && value.Value != kind {
+			shape.hidden = d.at(value.Line).line
+		}
+	}
 	return shape, nil
 }
 
@@ -79,20 +90,21 @@ func child(mapping *yaml.Node, key string) *yaml.Node {
 }
 
 func (d document) repeatedKeys(node *yaml.Node) (defects []model.Defect) {
-	seen := map[string]bool{}
+	seen := map[string]int{}
 	for i, inner := range node.Content {
 		if node.Kind != yaml.MappingNode || i%2 == 1 {
 			defects = append(defects, d.repeatedKeys(inner)...)
 			continue
 		}
-		if seen[inner.Value] && inner.Tag != "!!merge" {
+		line := d.at(inner.Line).line
+		if earlier, repeated := seen[inner.Value]; repeated && inner.Tag != "!!merge" {
 			defects = append(defects, model.Defect{
 				Kind:    model.DefectUnknownField,
-				Message: fmt.Sprintf("duplicate field %q on line %d; only the last counts", inner.Value, d.at(inner.Line).line),
+				Message: fmt.Sprintf("%q on line %d is given again on line %d", inner.Value, earlier, line),
 				Fix:     "Keep one of them, or put --- between two objects",
 			})
 		}
-		seen[inner.Value] = true
+		seen[inner.Value] = line
 	}
 	return defects
 }

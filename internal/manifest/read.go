@@ -90,7 +90,11 @@ func (r *reader) readPath(path string, recursive bool) error {
 		r.warn("%s has no .yaml, .yml or .json file; -R reads its subfolders", path)
 	}
 	for _, file := range files {
-		if err := r.readFile(file); err != nil {
+		text, err := readFile(file, &r.budget)
+		if err != nil {
+			return err
+		}
+		if err := r.readDocuments(file, text); err != nil {
 			return err
 		}
 	}
@@ -122,31 +126,43 @@ func expand(pattern string, recursive bool) (files []string, err error) {
 	return files, nil
 }
 
-func (r *reader) readFile(path string) error {
+func readFile(path string, b *budget) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return unreadable(path, err)
+		return "", unreadable(path, err)
 	}
 	defer file.Close()
-	return r.readStream(path, file)
+	return readText(path, file, b)
 }
 
-// plainLines drops the byte-order marks that joining files leaves in the middle.
+// plainLines also drops the byte-order marks that joining files leaves in the middle.
 var plainLines = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "")
 
-func (r *reader) readStream(file string, stream io.Reader) error {
+func readText(file string, stream io.Reader, b *budget) (string, error) {
 	var text strings.Builder
 	decoded := transform.NewReader(stream, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 	if _, err := io.Copy(&text, io.LimitReader(decoded, maxBytes+1)); err != nil {
-		return unreadable(file, err)
+		return "", unreadable(file, err)
 	}
-	if err := r.budget.spendBytes(text.Len()); err != nil {
-		return place{file: file}.wrap(err)
+	if err := b.spendBytes(text.Len()); err != nil {
+		return "", place{file: file}.wrap(err)
 	}
-	if strings.ContainsRune(text.String(), 0) {
+	return plainLines.Replace(text.String()), nil
+}
+
+func (r *reader) readStream(file string, stream io.Reader) error {
+	text, err := readText(file, stream, &r.budget)
+	if err != nil {
+		return err
+	}
+	return r.readDocuments(file, text)
+}
+
+func (r *reader) readDocuments(file, text string) error {
+	if strings.ContainsRune(text, 0) {
 		return fmt.Errorf("%s is not text\nGive YAML or JSON, in UTF-8 or in UTF-16 with a byte-order mark", file)
 	}
-	for d := range documents(file, plainLines.Replace(text.String())) {
+	for d := range documents(file, text) {
 		if err := r.readDocument(d); err != nil {
 			return err
 		}

@@ -55,6 +55,8 @@ func yamlAdvice(cause, line string) string {
 	switch {
 	case strings.Contains(line, "\t"):
 		return "Indent with spaces, not tabs"
+	case strings.Contains(line, "\u00a0"):
+		return "Replace the no-break spaces, which copying from a web page leaves, with plain ones"
 	case strings.Contains(cause, "alphabetic or numeric") && strings.Contains(line, "*"):
 		return `Put the wildcard in quotes: "*"`
 	case strings.Contains(cause, "unknown anchor"):
