@@ -76,6 +76,7 @@ func TestEachMistakeGetsOneDefectWithItsFix(t *testing.T) {
 		{withResources("verbs: [get], clusterScope: true, namespace: shop"), unknown, "resourceRules[0].namespace", "namespaces: [shop]"},
 		{withResources("verbs: [get], clusterScope: true, nonResourceURLs: [/]"), unknown, "wrong place", "spec.rules[0].nonResourceRules[].nonResourceURLs"},
 		{withSubject("kind: User, user: {name: c}, apiGroup: rbac.authorization.k8s.io"), unknown, "RBAC", "Remove apiGroup"},
+		{withSubject("kind: User, user: {name: c}, name: c"), unknown, "RBAC", "Remove name"},
 		{level("v1", "assuredConcurrencyShares: 5"), unknown, "v1beta3 renamed", "Write nominalConcurrencyShares: 5 instead"},
 		{level("v1", "handSize: 5"), unknown, "wrong place", "spec.limited.limitResponse.queuing.handSize"},
 		{withQueuing("lendablePercent: 5"), unknown, "wrong place", "to spec.limited.lendablePercent"},
@@ -96,6 +97,7 @@ func TestEachMistakeGetsOneDefectWithItsFix(t *testing.T) {
 		{withRules("nonResourceRules: [{verbs: [post], nonResourceURLs: [/a]}]"), invalid, "verbs[0]", `verbs: ["*"]`},
 		{withRules("nonResourceRules: [{verbs: [get], nonResourceURLs: [/a*]}]"), invalid, "nonResourceURLs[0]", `"/*"`},
 		{withSubject(`kind: ServiceAccount, serviceAccount: {namespace: "*", name: "*"}`), invalid, "one namespace", "system:serviceaccounts"},
+		{withSubject("kind: Group, name: dev"), invalid, "RBAC", "Write group: {name: dev} instead of name"},
 		{level("v1", "lendablePercent: 50%"), invalid, "whole number", "lendablePercent: 50 instead"},
 		{level("v1", "lendablePercent: 101"), invalid, "out of range", "from 0 to 100"},
 		{withQueuing("queues: 4"), invalid, "is 8 (its default), which is more than queues (4)", "at most 4"},
@@ -129,14 +131,12 @@ func TestAllDefectsAreReported(t *testing.T) {
 	}
 	const subject, rule = " spec.rules[0].subjects[0].", " spec.rules[0].resourceRules[0]."
 	want := "spec.distinguisherMethod spec.matchingPrecedence" +
-		subject + "name" + subject + "namespace" + subject + "serviceAccount" + rule + "apiGroups" + rule + "namespaces"
+		subject + "serviceAccount" + rule + "apiGroups" + rule + "namespaces"
 	if strings.Join(got, " ") != want {
 		t.Fatalf("got %+v", defects)
 	}
-	for _, defect := range defects[2:5] {
-		if defect.Fix != "Write serviceAccount: {namespace: observe, name: scraper} instead" {
-			t.Errorf("the subject gets %+v", defect)
-		}
+	if defects[2].Fix != "Write serviceAccount: {namespace: observe, name: scraper} instead of name and namespace" {
+		t.Errorf("the subject gets %+v", defects[2])
 	}
 }
 

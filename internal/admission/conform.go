@@ -27,6 +27,9 @@ func (p *place) child(s *shape, path *field.Path) place { return place{s, path, 
 // conformFields reports and removes every unknown field and mistyped value.
 // A JSON decoder would stop at the first of the latter, and not say what was meant.
 func (r *review) conformFields(object document, p place) {
+	if p.shape.isSubject() {
+		r.takeRBACName(object, p.path)
+	}
 	var unknown []string
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		if entry := p.shape.entry; entry != nil {

@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -71,8 +70,11 @@ func (r *review) checkSubject(at *field.Path, subject flowcontrol.Subject) {
 	present := func(kind flowcontrol.SubjectKind, member string, given bool) bool {
 		switch wanted := kind == subject.Kind; {
 		case wanted && !given:
-			fix := cmp.Or(r.subjectFixes[at.String()], "write "+subjectExample(kind, "NAMESPACE", "NAME"))
-			r.invalid(at.Child(member), fmt.Sprintf("is missing, and kind %s needs it", kind), fix)
+			if fix, asInRBAC := r.subjectFixes[at.String()]; asInRBAC {
+				r.invalid(at.Child(member), "is missing: "+unlikeRBAC, fix)
+			} else {
+				r.invalid(at.Child(member), fmt.Sprintf("is missing, and kind %s needs it", kind), "write "+subjectExample(kind, "NAMESPACE", "NAME"))
+			}
 		case given && !wanted:
 			r.invalid(at.Child(member), fmt.Sprintf("does not go with kind %s", subject.Kind), fmt.Sprintf("remove %s, or give it a subject of its own with kind: %s", member, kind))
 		default:

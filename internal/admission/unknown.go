@@ -8,12 +8,16 @@ import (
 	"strings"
 
 	flowcontrol "k8s.io/api/flowcontrol/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
-const notAField = "is not a field"
+const (
+	notAField  = "is not a field"
+	unlikeRBAC = "a subject is not written as in RBAC"
+)
 
 var sharesFields = []string{model.NominalShares, model.AssuredShares}
 
@@ -49,7 +53,7 @@ func (r *review) explainUnknown(key string, object document, p place) (cause, fi
 			return fmt.Sprintf("is not a field in Kubernetes %s: it came with %s", r.target.Release(), later.needs.Since()), "remove " + key
 		}
 	}
-	if cause, fix := r.borrowedFromRBAC(key, object, p); fix != "" {
+	if cause, fix := borrowedFromRBAC(key, p.shape); fix != "" {
 		return cause, fix
 	}
 
@@ -102,29 +106,39 @@ func misnamed(key string, object document, meant *shape) (cause, fix string) {
 }
 
 // borrowedFromRBAC explains the fields that roles and bindings have in the same place.
-func (r *review) borrowedFromRBAC(key string, object document, p place) (cause, fix string) {
-	inSubject := p.shape.goType == reflect.TypeFor[flowcontrol.Subject]()
-	inRule := p.shape.goType == reflect.TypeFor[flowcontrol.ResourcePolicyRule]()
-	kind, _ := object["kind"].(string)
+func borrowedFromRBAC(key string, s *shape) (cause, fix string) {
+	inRule := s.goType == reflect.TypeFor[flowcontrol.ResourcePolicyRule]()
 	switch {
 	case inRule && key == "resourceNames":
 		return notAField + ": a schema cannot match an object by its name", "remove resourceNames, and narrow the rule by its subjects or namespaces instead"
 	case inRule && strings.HasPrefix(strings.ToLower(key), "subresource"):
 		return notAField, `write resources such as "pods/status" instead of ` + plain(key)
-	case !inSubject:
-		return "", ""
-	case key == "apiGroup", key == "namespace" && (kind == "User" || kind == "Group"):
-		return notAField + ": a subject is not written as in RBAC", "remove " + key + " from the subject"
-	case key == "name", key == "namespace":
-		name, _ := object["name"].(string)
-		namespace, _ := object["namespace"].(string)
-		if example := subjectExample(flowcontrol.SubjectKind(kind), cmp.Or(namespace, "NAMESPACE"), cmp.Or(name, "NAME")); example != "" {
-			fix = "write " + example + " instead"
-			r.subjectFixes[p.path.String()] = fix
-			return notAField + ": a subject is not written as in RBAC", fix
-		}
+	case s.isSubject() && (key == "apiGroup" || key == "name" || key == "namespace"):
+		return notAField + ": " + unlikeRBAC, "remove " + key + " from the subject"
 	}
 	return "", ""
+}
+
+func (s *shape) isSubject() bool { return s.goType == reflect.TypeFor[flowcontrol.Subject]() }
+
+// takeRBACName drops the name and namespace of a subject that has them in place
+// of its user, group or serviceAccount. That is one mistake, for checkSubject to report.
+func (r *review) takeRBACName(subject document, at *field.Path) {
+	kind, _ := subject["kind"].(string)
+	name, named := subject["name"].(string)
+	namespace, _ := subject["namespace"].(string)
+	example := subjectExample(flowcontrol.SubjectKind(kind), cmp.Or(namespace, "NAMESPACE"), cmp.Or(name, "NAME"))
+	member, _, knownKind := strings.Cut(example, ":")
+	if !named || !knownKind || subject[member] != nil {
+		return
+	}
+	replaced := "name"
+	if _, has := subject["namespace"]; has {
+		replaced = "name and namespace"
+	}
+	r.subjectFixes[at.String()] = "write " + example + " instead of " + replaced
+	delete(subject, "name")
+	delete(subject, "namespace")
 }
 
 // subjectExample is the field that a subject of that kind needs, or empty for an unknown kind.
