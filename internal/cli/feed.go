@@ -52,6 +52,8 @@ func (t *topCommand) openFeed(ctx context.Context, onScreen bool, messages *mess
 		f.Source = sourceFunc(func(_ context.Context, emit func(model.Sample)) error {
 			if warnings := c.files.Warnings; onScreen && len(warnings) > 0 { // The screen hides those that were printed.
 				messages.say("warning: " + words.List(warnings, 1))
+			} else if c.client != nil {
+				messages.say("note: the files are not applied; leave them out for live figures")
 			}
 			emit(model.Sample{Time: time.Now(), Config: c.settings()})
 			return nil
