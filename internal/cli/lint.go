@@ -60,13 +60,15 @@ func (l *lintCommand) run(ctx context.Context) error {
 		return err
 	}
 	options := lint.Options{OnlyChange: l.config.hasFiles(), Ignore: l.ignore}
+	var notes []string
 	if c.client != nil {
-		l.askCluster(ctx, c, &options)
+		notes = askCluster(ctx, c, &options)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	report := lint.Check(c.change, options)
+	report.Notes = append(report.Notes, notes...)
 	if err := emit(l.console, l.output, c.sourceAndSeats(), report, func(p *render.Page) { p.Findings(report) }); err != nil {
 		return err
 	}
@@ -78,20 +80,20 @@ func (l *lintCommand) run(ctx context.Context) error {
 }
 
 // askCluster gets the facts that some rules need, if the configuration gives cause.
-func (l *lintCommand) askCluster(ctx context.Context, c *configuration, options *lint.Options) {
+func askCluster(ctx context.Context, c *configuration, options *lint.Options) (notes []string) {
 	if lint.NamesExtensions(c.Config) {
 		options.Types, _ = c.client.Types(ctx) // A type that is not known is given the benefit of the doubt.
 	}
 	lookup := c.client.FindAccounts(ctx, lint.NamedAccounts(c.change, *options))
 	options.MissingAccounts = lookup.Missing
-	if len(lookup.Unchecked) == 0 || ctx.Err() != nil {
-		return
+	if len(lookup.Unchecked) == 0 {
+		return nil
 	}
 	why := "the server did not answer; try again"
 	if lookup.Cause == model.Forbidden {
 		why = "you may not look; ask for list on serviceaccounts"
 	}
-	l.note(fmt.Sprintf("%s is skipped for %s: %s", lint.UnknownSubject, words.Count(len(lookup.Unchecked), "service account"), why))
+	return []string{fmt.Sprintf("%s is skipped for %s: %s", lint.UnknownSubject, words.Count(len(lookup.Unchecked), "service account"), why)}
 }
 
 // failOn is the value of --fail-on: a severity, or never.

@@ -23,11 +23,14 @@ type checker struct {
 	// pristine is the release's defaults, on the same number of seats.
 	pristine *model.Config
 	router   *requestset.Router
+	ladders  map[string]*requestset.Ladder
 	// types are the built-in types and the cluster's, by each of their names.
 	types map[string]model.Types
 	filed map[model.Ref]*model.Filed
 	// untouched are the objects that the server made and nobody edited.
 	untouched sets.Set[model.Ref]
+	// schemaRefused is set if an invalid schema is left out of the configuration.
+	schemaRefused bool
 	// before checks the configuration before the change, when first asked. It is nil in that check.
 	before func() *checker
 
@@ -37,6 +40,8 @@ type checker struct {
 	// harmed has the rule and victim of every finding, even one that an earlier finding on its object displaced.
 	harmed    sets.Set[Subject]
 	undecided sets.Set[Subject]
+	// remarks are true of an object and worth a note, but no fault.
+	remarks map[model.Ref][]string
 }
 
 func newChecker(change model.Change, o Options) *checker {
@@ -44,14 +49,15 @@ func newChecker(change model.Change, o Options) *checker {
 	c := &checker{
 		Options: o, change: change, config: config,
 		pristine: model.NewConfig(model.Defaults(config.Version), config.Version, config.Concurrency),
-		router:   requestset.NewRouter(config), types: typesByName(o.Types),
+		router:   requestset.NewRouter(config), ladders: map[string]*requestset.Ladder{}, types: typesByName(o.Types),
 		filed: map[model.Ref]*model.Filed{}, untouched: sets.New[model.Ref](),
 		reach: map[*model.Schema]*reach{}, flagged: sets.New[Subject](),
-		harmed: sets.New[Subject](), undecided: sets.New[Subject](),
+		harmed: sets.New[Subject](), undecided: sets.New[Subject](), remarks: map[model.Ref][]string{},
 	}
 	for i := range change.Filed {
 		if filed := &change.Filed[i]; !filed.InDump || c.filed[filed.Ref] == nil {
 			c.filed[filed.Ref] = filed
+			c.schemaRefused = c.schemaRefused || filed.Kind == model.KindSchema && config.Schema(filed.Name) == nil
 		}
 	}
 	for _, ref := range objectsOf(config) {
@@ -126,17 +132,32 @@ func (c *checker) changed(ref model.Ref) bool { return c.filed[ref] != nil && !c
 
 func (c *checker) found(rule Rule, ref model.Ref) bool { return c.flagged.Has(Subject{rule, ref}) }
 
-// flag reports an object, unless the rule already has. Of the finding it takes the message, example, fix and victim.
+// flag reports an object, unless the rule already has. It fills in the subject, severity and place.
 func (c *checker) flag(rule Rule, ref model.Ref, f Finding) {
-	f.victim = cmp.Or(f.victim, ref)
+	if f.victim = cmp.Or(f.victim, ref); f.victim != ref {
+		f.Related = []model.Ref{f.victim}
+	}
 	c.harmed.Insert(Subject{rule, f.victim})
 	if !c.found(rule, ref) {
 		c.record(Subject{rule, ref}, c.filed[ref], f)
 	}
 }
 
+// flagAlso is flag, but adds a harm to a default to a finding that is about the object alone.
+func (c *checker) flagAlso(rule Rule, ref model.Ref, f Finding) {
+	i := slices.IndexFunc(c.findings, func(old Finding) bool { return old.Subject == Subject{rule, ref} })
+	if i >= 0 && len(c.findings[i].Related) == 0 {
+		old := &c.findings[i]
+		old.Message, old.Fix, old.Related = old.Message+"\n"+f.Message, old.Fix+"\n"+f.Fix, []model.Ref{f.victim}
+	}
+	c.flag(rule, ref, f)
+}
+
 func (c *checker) record(subject Subject, filed *model.Filed, f Finding) {
 	f.Subject, f.Severity = subject, subject.Rule.Severity()
+	if f.Related == nil {
+		f.Related = []model.Ref{}
+	}
 	if filed != nil {
 		f.File, f.Line = model.Some(filed.File), model.Maybe[int]{Value: filed.Line, Known: filed.Line > 0}
 	}

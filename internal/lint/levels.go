@@ -120,10 +120,11 @@ func (c *checker) checkStarved(rule Rule, defaults []*model.Level, faulty func(*
 	slices.SortStableFunc(starved, func(a, b *model.Level) int { return cmp.Compare(nominal(a), nominal(b)) })
 	for _, level := range starved {
 		if culprit, ok := c.culprit(rule, levelRef(level), slices.Clone(suspects)); ok {
-			c.flag(rule, culprit, Finding{
-				Message: fmt.Sprintf("It takes %d of all %d shares, and every other level shrinks. The default level %s falls from %d to %s: %s.",
-					c.config.Level(culprit.Name).Shares(), c.config.TotalShares(), level.Name, nominal(c.pristine.Level(level.Name)), c.seatsOf(level), consequence),
-				Fix:    fmt.Sprintf("Give the added levels fewer shares: the defaults have %d in all. Or raise the server's --max-requests-inflight.", c.pristine.TotalShares()),
+			total := c.config.TotalShares()
+			c.flagAlso(rule, culprit, Finding{
+				Message: fmt.Sprintf("Added shares, %d of them its own, take the total from %d to %d. The default level %s falls from %d to %s: %s.",
+					added(c.config.Level(culprit.Name)), c.pristine.TotalShares(), total, level.Name, nominal(c.pristine.Level(level.Name)), c.seatsOf(level), consequence),
+				Fix:    "Give the added levels fewer shares in all, or raise the server's --max-requests-inflight.",
 				victim: levelRef(level),
 			})
 		}
@@ -183,6 +184,9 @@ func (c *checker) checkUsed(level *model.Level, feeders []*model.Schema) {
 		return
 	}
 	why, fix := "No schema refers to it", "Name it in a schema's priorityLevelConfiguration, or delete it."
+	if c.schemaRefused {
+		why = "No schema that the server would accept refers to it"
+	}
 	if len(feeders) > 0 {
 		var names []string
 		for _, schema := range feeders {

@@ -113,8 +113,8 @@ func (c *checker) notes() []string {
 				notes = append(notes, fmt.Sprintf("%s %s: %s: %s", ref.Kind, ref.Name, IgnoreAnnotation, err))
 			}
 		}
-		if ref.Kind == model.KindSchema && len(c.config.Schema(ref.Name).Spec.Rules) == 0 {
-			notes = append(notes, fmt.Sprintf("%s %s has no rules, so it matches nothing", ref.Kind, ref.Name))
+		for _, remark := range c.remarks[ref] {
+			notes = append(notes, fmt.Sprintf("%s %s: %s", ref.Kind, ref.Name, remark))
 		}
 	}
 	return notes

@@ -34,16 +34,22 @@ func (c *checker) checkDefects() {
 	}
 }
 
-// refusal numbers several defects, so that each fix can be told to its fault.
+// refusal numbers several defects, so that each fix can be told to its faults.
 func refusal(defects []model.Defect) Finding {
 	const lead = "The server will refuse it:"
 	if len(defects) == 1 {
 		return Finding{Message: lead + " " + defects[0].Message + ".", Fix: sentence(defects[0].Fix)}
 	}
-	messages, fixes := []string{lead}, []string{}
+	messages, fixes, cures := []string{lead}, []string{}, map[string][]string{}
 	for i, defect := range defects {
 		messages = append(messages, fmt.Sprintf("%d. %s.", i+1, defect.Message))
-		fixes = append(fixes, fmt.Sprintf("%d. %s", i+1, sentence(defect.Fix)))
+		if cures[defect.Fix] == nil {
+			fixes = append(fixes, defect.Fix)
+		}
+		cures[defect.Fix] = append(cures[defect.Fix], strconv.Itoa(i+1))
+	}
+	for i, fix := range fixes {
+		fixes[i] = strings.Join(cures[fix], ", ") + ". " + sentence(fix)
 	}
 	return Finding{Message: strings.Join(messages, "\n"), Fix: strings.Join(fixes, "\n")}
 }

@@ -30,7 +30,7 @@ func (c *checker) checkDangling() {
 			Fix:     fixes[missing],
 		}
 		if seen := c.reach[schema]; seen != nil {
-			f.Example = seen.first.example(seen.first.Matched)
+			f.Example = c.example(seen.first.who.Identity, seen.first.Matched)
 		}
 		c.flag(DanglingLevel, schemaRef(schema), f)
 	}
@@ -47,8 +47,12 @@ func (c *checker) danglingFix(missing string, levels []string) string {
 	return fmt.Sprintf("Create the level %s, or name one that exists. The nearest is %s.", missing, nearest)
 }
 
-// earliestPrecedence is the lowest that the server allows any schema but exempt.
-const earliestPrecedence = 2
+const (
+	// earliestPrecedence is the lowest that the server allows any schema but exempt.
+	earliestPrecedence = 2
+	// rivalLimit is how many of the schemas that shadow one are named in its message.
+	rivalLimit = 20
+)
 
 func (c *checker) checkShadowed(schema *model.Schema) {
 	seen, ref := c.reach[schema], schemaRef(schema)
@@ -67,21 +71,25 @@ func (c *checker) checkShadowed(schema *model.Schema) {
 		c.flagShadowOfDefault(schema, rivals)
 		return
 	}
+	f := Finding{Example: c.example(seen.first.who.Identity, seen.first.Matched), Fix: c.shadowFix(rivals)}
 	var names []string
 	for _, rival := range rivals {
-		names = append(names, fmt.Sprintf("%s (%d)", rival.Name, rival.Precedence()))
+		names, f.Related = append(names, fmt.Sprintf("%s (%d)", rival.Name, rival.Precedence())), append(f.Related, schemaRef(rival))
 	}
-	fix := fmt.Sprintf("Set its matchingPrecedence below %d, or delete it.", rivals[0].Precedence())
-	// It is enough to get ahead of the last rival, which spares the leases and probes that earlier defaults take.
-	if last := rivals[len(rivals)-1]; last.Precedence() <= earliestPrecedence {
-		fix = fmt.Sprintf("Delete it, or give it other subjects or requests: no precedence is lower than that of %s.", last.Name)
-	} else if c.isDefault(schemaRef(rivals[0])) {
-		fix = fmt.Sprintf("Set its matchingPrecedence just below %d, or delete it.", last.Precedence())
+	f.Message = fmt.Sprintf("At precedence %d it never gets a request: all that it matches goes first to %s.", schema.Precedence(), words.List(names, rivalLimit))
+	c.flag(ShadowedSchema, ref, f)
+}
+
+// shadowFix aims at the first custom rival, or else the last default. That spares the probes and leases that earlier defaults take.
+func (c *checker) shadowFix(rivals []*model.Schema) string {
+	target := rivals[len(rivals)-1]
+	if i := slices.IndexFunc(rivals, func(s *model.Schema) bool { return !c.isDefault(schemaRef(s)) && s.Precedence() > earliestPrecedence }); i >= 0 {
+		target = rivals[i]
 	}
-	c.flag(ShadowedSchema, ref, Finding{
-		Message: fmt.Sprintf("At precedence %d it never gets a request: all that it matches goes first to %s.", schema.Precedence(), words.List(names, listLimit)),
-		Example: seen.first.example(seen.first.Matched), Fix: fix,
-	})
+	if target.Precedence() <= earliestPrecedence {
+		return fmt.Sprintf("Delete it, or give it other subjects or requests: it can have no precedence below that of %s.", target.Name)
+	}
+	return fmt.Sprintf("Set its matchingPrecedence just below %d, or delete it.", target.Precedence())
 }
 
 // flagShadowOfDefault reports the rival that takes from the most identities, and not one that takes a single tenant.
@@ -98,7 +106,7 @@ func (c *checker) flagShadowOfDefault(schema *model.Schema, rivals []*model.Sche
 	}
 	c.flag(ShadowedSchema, culprit, Finding{
 		Message: fmt.Sprintf("It shadows the default schema %s (%d), which is left with no request to send to %s.", schema.Name, schema.Precedence(), schema.LevelName()),
-		Example: seen.first.example(seen.first.Matched.Intersect(seen.first.wonBy(c.config.Schema(culprit.Name)))),
+		Example: c.example(seen.first.who.Identity, seen.first.Matched.Intersect(seen.first.wonBy(c.config.Schema(culprit.Name)))),
 		Fix:     fmt.Sprintf("Narrow its subjects or rules. If it is meant to replace %s, annotate it %s: %s.", schema.Name, IgnoreAnnotation, ShadowedSchema),
 		victim:  schemaRef(schema),
 	})
@@ -127,11 +135,14 @@ func (c *checker) checkTie(r route) {
 			continue
 		}
 		if common := r.wonBy(winner).Intersect(r.Matched); c.inhabited(PrecedenceTie, reported, common) {
+			fix := fmt.Sprintf("Set its matchingPrecedence below %d to come before %s, or above to come after.", loser.Precedence(), other.Name)
+			if loser.Precedence() <= earliestPrecedence {
+				fix = fmt.Sprintf("Raise the matchingPrecedence of whichever should come second, it or %s.", other.Name)
+			}
 			c.flag(PrecedenceTie, schemaRef(reported), Finding{
-				Message: fmt.Sprintf("It shares precedence %d and some requests with %s. %s wins them, only because that name sorts first: a rename would move them.",
+				Message: fmt.Sprintf("It shares precedence %d and some requests with %s. They go to %s, only because that name sorts first: a rename would move them.",
 					loser.Precedence(), other.Name, winner.Name),
-				Example: r.example(common),
-				Fix:     fmt.Sprintf("Set its matchingPrecedence below %d to come before %s, or above to come after.", loser.Precedence(), other.Name),
+				Example: c.example(r.who.Identity, common), Fix: fix, Related: []model.Ref{schemaRef(other)},
 			})
 		}
 	}

@@ -1,9 +1,12 @@
 package lint
 
 import (
-	"slices"
+	"sort"
+	"strings"
 
 	flowcontrol "k8s.io/api/flowcontrol/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/requestset"
@@ -16,6 +19,8 @@ type route struct {
 	// claims are all of the identity's, in matching order, and place is this one's among them.
 	claims []requestset.Claim
 	place  int
+	// builtins are the places of the claims whose schemas have a default's name.
+	builtins []int
 }
 
 // reach is what a schema gets from all identities together.
@@ -28,6 +33,8 @@ type reach struct {
 	lostTo map[*model.Schema]int
 	// soleUser is the one user whom it has served so far.
 	soleUser string
+	// accounts are those that it names one by one.
+	accounts sets.Set[types.NamespacedName]
 }
 
 // checkRoutes follows each natural identity down the ladder.
@@ -35,8 +42,14 @@ func (c *checker) checkRoutes() {
 	identities := requestset.NaturalIdentities(c.config)
 	for i := range identities {
 		claims := c.router.Claims(identities[i].Identity)
+		var builtins []int
 		for place := range claims {
-			r := route{&claims[place], &identities[i], claims, place}
+			if schema := claims[place].Schema; !schema.Dangling() && c.pristine.Schema(schema.Name) != nil {
+				builtins = append(builtins, place)
+			}
+		}
+		for place := range claims {
+			r := route{&claims[place], &identities[i], claims, place, builtins}
 			c.tally(r)
 			if r.Schema.Dangling() {
 				continue
@@ -60,7 +73,7 @@ func (c *checker) checkRoutes() {
 func (c *checker) tally(r route) {
 	seen := c.reach[r.Schema]
 	if seen == nil {
-		seen = &reach{first: r, lostTo: map[*model.Schema]int{}}
+		seen = &reach{first: r, lostTo: map[*model.Schema]int{}, accounts: sets.New(c.addedAccounts(r.Schema)...)}
 		c.reach[r.Schema] = seen
 	}
 	switch {
@@ -86,25 +99,14 @@ func (r route) subjects() (subjects []*flowcontrol.Subject) {
 	return subjects
 }
 
-func (r route) example(set requestset.Set) model.Maybe[Example] {
-	return exampleOf(r.who.Identity, r.claims, set)
-}
-
-// exampleOf is a request of the set, and where it goes for an identity with those claims.
-func exampleOf(id model.Identity, claims []requestset.Claim, set requestset.Set) model.Maybe[Example] {
+// example is a request of the set, and where it goes when that identity makes it.
+func (c *checker) example(id model.Identity, set requestset.Set) model.Maybe[Example] {
 	request, ok := set.Example()
 	if !ok {
 		return model.Maybe[Example]{}
 	}
-	return landing(id, claims, &request)
-}
-
-func landing(id model.Identity, claims []requestset.Claim, request *model.Request) model.Maybe[Example] {
-	i := slices.IndexFunc(claims, func(claim requestset.Claim) bool { return !claim.Schema.Dangling() && claim.Matched.Contains(request) })
-	if i < 0 {
-		return model.Maybe[Example]{}
-	}
-	return model.Some(Example{id, request.Example(), claims[i].Schema.Name, claims[i].Schema.Level.Name})
+	schema := c.config.Classify(id, &request)
+	return model.Some(Example{id, request.Example(), schema.Name, schema.Level.Name})
 }
 
 // escape finds a request that a rule's subjects make, that the rule was meant
@@ -115,18 +117,32 @@ func (c *checker) escape(schema *model.Schema, rule *flowcontrol.PolicyRulesWith
 		if model.MatchingSubject(rule, who.Identity) == nil {
 			continue
 		}
-		claims, rest := c.router.Claims(who.Identity), wanted
-		for _, claim := range claims {
-			if claim.Schema == schema || !claim.Schema.Dangling() && precedes(claim.Schema, schema) {
-				rest = rest.Subtract(claim.Matched)
-			}
+		ladder := c.ladderOf(who.Identity)
+		past := sort.Search(len(ladder.Rungs), func(i int) bool { return precedes(schema, ladder.Rungs[i].Schema) })
+		rest, _ := ladder.Reaching(past, wanted)
+		// The ladder leaves out a dangling schema, which would match all the same once it had its level.
+		if past > 0 && ladder.Rungs[past-1].Schema == schema {
+			rest = rest.Subtract(ladder.Rungs[past-1].Matched)
 		}
-		if example = exampleOf(who.Identity, claims, rest); example.Known {
+		if example = c.example(who.Identity, rest); example.Known {
 			return example, false
 		}
 		undecided = undecided || rest.Undecided()
 	}
 	return example, undecided
+}
+
+// ladderOf keeps its last few answers, since thousands of schemas may name the same few identities.
+func (c *checker) ladderOf(id model.Identity) *requestset.Ladder {
+	const kept = 8
+	key := id.User + "\x00" + strings.Join(id.Groups, "\x00")
+	if c.ladders[key] == nil {
+		if len(c.ladders) == kept {
+			clear(c.ladders)
+		}
+		c.ladders[key] = c.router.Ladder(id)
+	}
+	return c.ladders[key]
 }
 
 func precedes(a, b *model.Schema) bool { return model.MatchingOrder(a, b) < 0 }

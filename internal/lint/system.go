@@ -8,21 +8,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
-	"github.com/kubectlapf/kubectl-apf/internal/requestset"
 )
 
 const (
 	// kubeSystemAccounts is the default that serves the built-in controllers, and any add-on beside them.
 	kubeSystemAccounts = "kube-system-service-accounts"
-	elections          = "leader election"
+	elections          = "leader-election requests"
 )
 
 // systemTraffic says what each default that serves the control plane carries.
 var systemTraffic = map[string]string{
 	"system-leader-election": elections, "workload-leader-election": elections,
-	"system-node-high": "the nodes' heartbeats", "system-nodes": "the nodes",
-	"kube-controller-manager": "the controller manager", "kube-scheduler": "the scheduler",
-	"endpoint-controller": "the endpoint controllers", kubeSystemAccounts: "the built-in controllers",
+	"system-node-high": "the nodes' heartbeats", "system-nodes": "the nodes' requests",
+	"kube-controller-manager": "the controller manager's requests", "kube-scheduler": "the scheduler's requests",
+	"endpoint-controller": "the endpoint controllers' requests", kubeSystemAccounts: "the built-in controllers' requests",
 }
 
 // controllerAccounts are those in kube-system that the controller manager acts as.
@@ -39,30 +38,46 @@ var controllerAccounts = strings.Fields(`
 
 // checkSystemTraffic follows what a schema wins to the defaults that would otherwise get it.
 func (c *checker) checkSystemTraffic(r route) {
-	ref, later := schemaRef(r.Schema), r.claims[r.place+1:]
-	if c.found(OverridesSystemTraffic, ref) || !slices.ContainsFunc(later, func(claim requestset.Claim) bool { return systemTraffic[claim.Schema.Name] != "" }) {
+	ref, rest := schemaRef(r.Schema), r.Won
+	if c.found(OverridesSystemTraffic, ref) {
 		return
 	}
-	rest := r.Won
-	if r.Schema.Level.Type() == model.TypeExempt {
+	// Most identities meet no default that serves the control plane, and then need no algebra.
+	later := slices.DeleteFunc(slices.Clone(r.builtins), func(place int) bool { return place <= r.place })
+	last := -1
+	for i, place := range later {
+		if c.overrides(r, r.claims[place].Schema) {
+			last = i
+		}
+	}
+	if last >= 0 && r.Schema.Level.Type() == model.TypeExempt {
 		rest = rest.Subtract(fitForExempt)
 	}
-	for _, claim := range later {
-		builtin := claim.Schema
-		if builtin.Dangling() || c.pristine.Schema(builtin.Name) == nil {
-			continue
-		}
-		if taken := rest.Intersect(claim.Matched); c.overrides(r, builtin) && c.inhabited(OverridesSystemTraffic, r.Schema, taken) {
+	for _, place := range later[:last+1] {
+		builtin, matched := r.claims[place].Schema, r.claims[place].Matched
+		if taken := rest.Intersect(matched); c.overrides(r, builtin) && c.inhabited(OverridesSystemTraffic, r.Schema, taken) {
+			after := r.claims[later[last]].Schema.Precedence()
+			if slices.ContainsFunc(r.subjects(), namesMany) {
+				after = c.lastSystemPrecedence()
+			}
 			c.flag(OverridesSystemTraffic, ref, Finding{
-				Message: fmt.Sprintf("It takes requests of %s from the default schema %s, and so from their own flows in %s. "+
-					"The cluster's health then depends on how %s copes.", systemTraffic[builtin.Name], builtin.Name, builtin.LevelName(), r.Schema.LevelName()),
-				Example: r.example(taken),
-				Fix:     fmt.Sprintf("Set its matchingPrecedence above %d, or narrow its subjects.", c.lastSystemPrecedence()),
+				Message: fmt.Sprintf("It takes %s from the default schema %s, which sends them to %s.",
+					systemTraffic[builtin.Name], builtin.Name, builtin.LevelName()) + consequence(r.Schema.Level),
+				Example: c.example(r.who.Identity, taken),
+				Fix:     fmt.Sprintf("Narrow its subjects or rules, or set its matchingPrecedence above %d.", after),
+				Related: []model.Ref{schemaRef(builtin)},
 			})
 			return
 		}
-		rest = rest.Subtract(claim.Matched)
+		rest = rest.Subtract(matched)
 	}
+}
+
+func consequence(level *model.Level) string {
+	if level.Type() == model.TypeExempt {
+		return " Nothing then limits them."
+	}
+	return fmt.Sprintf(" If %s fills up, they stall with it.", level.Name)
 }
 
 // overrides reports whether it matters that the route's schema takes requests from a default.

@@ -75,7 +75,7 @@ func (c *checker) checkExempt(r route) {
 		c.flag(ExemptAbuse, ref, Finding{
 			Message: fmt.Sprintf("It exempts %s from every limit. One runaway client can then overload the server, and nothing will queue or reject it.",
 				explain.DescribeSubject(subjects[i])),
-			Example: r.example(abuse),
+			Example: c.example(r.who.Identity, abuse),
 			Fix:     "Send these requests to a Limited level with enough shares. Keep exempt for probes, metrics and delegated authentication.",
 		})
 	}
@@ -95,7 +95,7 @@ func (c *checker) checkLeaderElection(r route) {
 		c.flag(BulkInLeaderElection, ref, Finding{
 			Message: fmt.Sprintf("It sends more than lease renewals to %s. Other requests can fill its %s, and the scheduler and controller manager then lose their leases.",
 				model.LeaderElection, words.Count(r.Schema.Level.Seats.Value.Nominal, "seat")),
-			Example: r.example(bulk),
+			Example: c.example(r.who.Identity, bulk),
 			Fix:     "Keep it to get, create and update on leases in coordination.k8s.io, and send the rest to another level with a second schema.",
 		})
 	}
@@ -120,34 +120,44 @@ func (c *checker) checkDistinguisher(r route) {
 		c.flag(MissingDistinguisher, ref, Finding{
 			Message: fmt.Sprintf("It has no distinguisherMethod, so all requests of %s are one flow. They share %d of the %d queues of %s, and one busy client delays all the others.",
 				who, r.Schema.Level.Queuing().HandSize, queues, r.Schema.LevelName()),
-			Example: r.example(r.Won),
+			Example: c.example(r.who.Identity, r.Won),
 			Fix:     "Add distinguisherMethod: {type: ByUser}.",
 		})
 	}
 }
 
-// checkLeases looks for an account that the schema names, and whose lists it puts in the level of its lease renewals.
+// checkLeases looks for an account that the schema names, and whose lease renewals share a level with its lists.
 func (c *checker) checkLeases(r route) {
 	ref, level := schemaRef(r.Schema), r.Schema.Level
-	namespace, name, isAccount := r.who.ServiceAccount()
-	if !isAccount || level.Type() == model.TypeExempt || level.Name == model.LeaderElection || c.found(LeasesUnprotected, ref) ||
-		!slices.Contains(c.addedAccounts(r.Schema), types.NamespacedName{Namespace: namespace, Name: name}) {
+	namespace, name, _ := r.who.ServiceAccount()
+	if level.Type() == model.TypeExempt || level.Name == model.LeaderElection || c.found(LeasesUnprotected, ref) ||
+		!c.reach[r.Schema].accounts.Has(types.NamespacedName{Namespace: namespace, Name: name}) {
 		return
 	}
-	renewal := landing(r.who.Identity, r.claims, &model.Request{
-		IsResource: true, Verb: "update", APIGroup: model.LeaseRenewal.APIGroups[0], Resource: "leases", Namespace: namespace,
-	})
-	// An account may keep its lease in another namespace, and have it protected there.
-	protected := slices.ContainsFunc(r.claims, func(claim requestset.Claim) bool {
-		return claim.Schema.LevelName() == model.LeaderElection && claim.Won.Overlaps(renewals)
-	})
-	if renewal.Value.PriorityLevel == level.Name && !protected && c.inhabited(LeasesUnprotected, r.Schema, r.Won.Intersect(lists)) {
+	own := model.LeaseRenewal
+	own.Verbs, own.Namespaces = []string{"update"}, []string{namespace}
+	renewal := resourceRequests(own)
+	var renewer *model.Schema
+	var bulk requestset.Set
+	for _, claim := range r.claims {
+		switch {
+		// An account may keep its lease in another namespace, and have it protected there.
+		case claim.Schema.LevelName() == model.LeaderElection && !claim.Won.Undecided() && claim.Won.Overlaps(renewals):
+			return
+		case renewer == nil && !claim.Schema.Dangling() && claim.Matched.Overlaps(renewal):
+			renewer = claim.Schema
+		}
+		if claim.Schema.Level == level && (bulk.IsEmpty() || bulk.Undecided()) && claim.Won.Overlaps(lists) {
+			bulk = claim.Won
+		}
+	}
+	if renewer.Level == level && (renewer == r.Schema || r.Won.Overlaps(lists)) && c.inhabited(LeasesUnprotected, r.Schema, bulk) {
 		c.flag(LeasesUnprotected, ref, Finding{
 			Message: fmt.Sprintf("If %s/%s elects a leader, its lease renewals share %s with its own lists. When those fill the level, it can lose its leadership.",
 				namespace, name, level.Name),
-			Example: renewal,
+			Example: c.example(r.who.Identity, renewal),
 			Fix: fmt.Sprintf("Add a schema with a matchingPrecedence below %d that sends the account's get, create and update on leases to %s.",
-				c.config.Schema(renewal.Value.FlowSchema).Precedence(), model.LeaderElection),
+				renewer.Precedence(), model.LeaderElection),
 		})
 	}
 }

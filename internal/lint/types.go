@@ -81,6 +81,9 @@ func (c *checker) resourceMisfit(value string, rule *flowcontrol.ResourcePolicyR
 		}
 	case (&model.Request{IsResource: true, Resource: resource, Subresource: subresource}).BypassesAPF(model.Newest):
 		return bypassing(value)
+	// In these groups a resource is a metric's name, which can be anything.
+	case slices.ContainsFunc(rule.APIGroups, func(group string) bool { return strings.HasSuffix(group, ".metrics.k8s.io") }):
+		return nil
 	}
 	named := func(plural string) string { return strings.TrimSuffix(plural+"/"+strings.ToLower(subresource), "/") }
 	name, _, qualified := strings.Cut(strings.ToLower(strings.TrimSpace(resource)), ".")
@@ -94,6 +97,8 @@ func (c *checker) resourceMisfit(value string, rule *flowcontrol.ResourcePolicyR
 		return &misfit{why: "a resource is named by its plural, in lower case", fix: fmt.Sprintf("For %q, write the name that kubectl api-resources lists.", value)}
 	case !requestset.PossibleResource(value):
 		return &misfit{why: "it is neither RESOURCE nor RESOURCE/SUBRESOURCE", fix: fmt.Sprintf("For %q, write a name that kubectl api-resources lists.", value)}
+	case subresource != "" && !slices.ContainsFunc(rule.Verbs, func(verb string) bool { return !model.IsCollectionVerb(verb) }):
+		return &misfit{why: "a subresource is never listed or watched", fix: fmt.Sprintf("Add a verb such as get or patch for %q.", value), exists: true}
 	case allBuiltin(rule.APIGroups):
 		return c.placeMisfit(resource, rule)
 	}
@@ -116,15 +121,23 @@ func (c *checker) pluralOf(name string, groups []string) (plural string, known b
 	return plural, known
 }
 
+func scopeMisfit(t model.ResourceType, rule *flowcontrol.ResourcePolicyRule) *misfit {
+	spansNamespaces := slices.ContainsFunc(rule.Verbs, func(verb string) bool { return verb == model.Wildcard || verb == "list" || verb == "watch" })
+	switch {
+	// A named namespace is inside itself.
+	case !t.Namespaced && !rule.ClusterScope && t.Resource != "namespaces":
+		return &misfit{why: "it is cluster-scoped, and the rule covers only namespaces", fix: fmt.Sprintf("Add clusterScope: true to the rule for %q.", t.Resource), exists: true}
+	case t.Namespaced && len(rule.Namespaces) == 0 && !spansNamespaces:
+		return &misfit{why: "it is namespaced, and the rule covers no namespace", fix: fmt.Sprintf(`Add namespaces, such as ["*"], to the rule for %q.`, t.Resource), exists: true}
+	}
+	return nil
+}
+
 // placeMisfit looks for a resource that is not in the rule's built-in groups, or not in its scope.
 func (c *checker) placeMisfit(resource string, rule *flowcontrol.ResourcePolicyRule) *misfit {
 	types := c.types[resource]
 	if i := slices.IndexFunc(types, func(t model.ResourceType) bool { return slices.Contains(rule.APIGroups, t.Group) }); i >= 0 {
-		// A named namespace is inside itself.
-		if types[i].Namespaced || rule.ClusterScope || resource == "namespaces" {
-			return nil
-		}
-		return &misfit{why: "it is cluster-scoped, and the rule covers only namespaces", fix: fmt.Sprintf("Add clusterScope: true to the rule for %q.", resource)}
+		return scopeMisfit(types[i], rule)
 	}
 	if len(types) > 0 && isBuiltinGroup(types[0].Group) {
 		return &misfit{

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	flowcontrol "k8s.io/api/flowcontrol/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/requestset"
@@ -18,67 +20,101 @@ type misfit struct {
 	why, fix string
 	// meant is what to write instead, where one value will do.
 	meant model.Maybe[string]
+	// exists marks a real resource that this rule cannot match. Beside others that it can, that is only worth a note.
+	exists bool
 }
 
 func misspelt(why, value, meant string) *misfit {
-	return &misfit{why, fmt.Sprintf("Write %q for %q.", meant, value), model.Some(meant)}
+	return &misfit{why: why, fix: fmt.Sprintf("Write %q for %q.", meant, value), meant: model.Some(meant)}
+}
+
+// misfits gathers those of one schema.
+type misfits struct {
+	messages, fixes []string
+	said            sets.Set[string]
+	example         model.Maybe[Example]
+}
+
+func (m *misfit) describe(field, value string) string {
+	return fmt.Sprintf("%q in %s never matches: %s", value, field, m.why)
+}
+
+func (ms *misfits) add(field, value string, m *misfit) {
+	if m == nil || ms.said.Has(m.describe(field, value)) {
+		return
+	}
+	ms.messages = append(ms.messages, m.describe(field, value)+".")
+	if !ms.said.Has(m.fix) {
+		ms.fixes = append(ms.fixes, m.fix)
+	}
+	ms.said.Insert(m.describe(field, value), m.fix)
 }
 
 // checkValues reports all of a schema's unmatchable values in one finding.
 func (c *checker) checkValues(schema *model.Schema) {
-	var messages, fixes []string
-	var example model.Maybe[Example]
-	note := func(field, value string, m *misfit) {
-		if m == nil {
-			return
-		}
-		if message := fmt.Sprintf("%q in %s never matches: %s.", value, field, m.why); !slices.Contains(messages, message) {
-			messages, fixes = append(messages, message), append(fixes, m.fix)
-		}
+	if len(schema.Spec.Rules) == 0 {
+		c.remark(schema, "it has no rules, so it matches nothing")
 	}
+	found := &misfits{said: sets.New[string]()}
 	for i := range schema.Spec.Rules {
 		rule := &schema.Spec.Rules[i]
-		seek := func(m *misfit, meant func(value []string) flowcontrol.ResourcePolicyRule) {
-			if m != nil && m.meant.Known && !example.Known {
-				example, _ = c.escape(schema, rule, meant([]string{m.meant.Value}))
-			}
-		}
 		for _, subject := range rule.Subjects {
 			if subject.User != nil {
-				note("subjects", subject.User.Name, userMisfit(subject.User.Name))
+				found.add("subjects", subject.User.Name, userMisfit(subject.User.Name))
 			} else if subject.Group != nil {
-				note("subjects", subject.Group.Name, userGroupMisfit(subject.Group.Name))
+				found.add("subjects", subject.Group.Name, userGroupMisfit(subject.Group.Name))
 			}
 		}
 		for _, covered := range rule.ResourceRules {
-			for _, group := range covered.APIGroups {
-				m := c.apiGroupMisfit(group)
-				note("apiGroups", group, m)
-				seek(m, func(value []string) flowcontrol.ResourcePolicyRule {
-					meant := covered
-					meant.APIGroups = value
-					return meant
-				})
-			}
-			for _, resource := range covered.Resources {
-				m := c.resourceMisfit(resource, &covered)
-				note("resources", resource, m)
-				seek(m, func(value []string) flowcontrol.ResourcePolicyRule {
-					meant := covered
-					meant.Resources = value
-					return meant
-				})
-			}
+			c.checkResourceValues(schema, rule, covered, found)
 		}
 		for _, covered := range rule.NonResourceRules {
-			note("verbs", strings.Join(covered.Verbs, ", "), methodsMisfit(covered.Verbs))
+			found.add("verbs", strings.Join(covered.Verbs, ", "), methodsMisfit(covered.Verbs))
 			for _, url := range covered.NonResourceURLs {
-				note("nonResourceURLs", url, urlMisfit(url))
+				found.add("nonResourceURLs", url, urlMisfit(url))
 			}
 		}
 	}
-	if len(messages) > 0 {
-		c.flag(UnmatchableValue, schemaRef(schema), Finding{Message: strings.Join(messages, "\n"), Example: example, Fix: strings.Join(slices.Compact(fixes), "\n")})
+	if len(found.messages) > 0 {
+		c.flag(UnmatchableValue, schemaRef(schema), Finding{
+			Message: strings.Join(found.messages, "\n"), Example: found.example, Fix: strings.Join(found.fixes, "\n"),
+		})
+	}
+}
+
+func (c *checker) checkResourceValues(schema *model.Schema, rule *flowcontrol.PolicyRulesWithSubjects, covered flowcontrol.ResourcePolicyRule, found *misfits) {
+	// The example is a request that the rule would match, were the field's value put right.
+	seekExample := func(m *misfit, field *[]string) {
+		if m != nil && m.meant.Known && !found.example.Known {
+			written := *field
+			*field = []string{m.meant.Value}
+			found.example, _ = c.escape(schema, rule, covered)
+			*field = written
+		}
+	}
+	for _, group := range covered.APIGroups {
+		m := c.apiGroupMisfit(group)
+		found.add("apiGroups", group, m)
+		seekExample(m, &covered.APIGroups)
+	}
+	each := make([]*misfit, len(covered.Resources))
+	for i, resource := range covered.Resources {
+		each[i] = c.resourceMisfit(resource, &covered)
+	}
+	ruleWorks := slices.Contains(each, nil)
+	for i, m := range each {
+		if m != nil && m.exists && ruleWorks {
+			c.remark(schema, m.describe("resources", covered.Resources[i]))
+			continue
+		}
+		found.add("resources", covered.Resources[i], m)
+		seekExample(m, &covered.Resources)
+	}
+}
+
+func (c *checker) remark(schema *model.Schema, text string) {
+	if ref := schemaRef(schema); !slices.Contains(c.remarks[ref], text) && !c.silenced(Subject{UnmatchableValue, ref}) {
+		c.remarks[ref] = append(c.remarks[ref], text)
 	}
 }
 
@@ -96,10 +132,16 @@ func userMisfit(name string) *misfit {
 	if name == serviceaccount.AllServiceAccountsGroup || strings.HasPrefix(name, serviceaccount.ServiceAccountGroupPrefix) {
 		return &misfit{why: "no user has such a name", fix: "Use kind: ServiceAccount for one account, or kind: Group for a group of them."}
 	}
+	if slices.Contains([]string{user.AllAuthenticated, user.AllUnauthenticated, user.NodesGroup, user.SystemPrivilegedGroup}, name) {
+		return &misfit{why: "it is a group, not a user", fix: fmt.Sprintf("Use kind: Group for %q.", name)}
+	}
 	return partialWildcard(name)
 }
 
 func userGroupMisfit(name string) *misfit {
+	if name == user.Anonymous {
+		return &misfit{why: "it is a user, not a group", fix: fmt.Sprintf("Use kind: User for %q.", name)}
+	}
 	namespace, isAccountGroup := strings.CutPrefix(name, serviceaccount.ServiceAccountGroupPrefix)
 	if strings.HasPrefix(name+":", serviceaccount.ServiceAccountUsernamePrefix) || isAccountGroup && strings.Contains(namespace, ":") {
 		return &misfit{
@@ -130,5 +172,5 @@ func urlMisfit(url string) *misfit {
 }
 
 func bypassing(value string) *misfit {
-	return &misfit{why: "such requests bypass APF", fix: fmt.Sprintf("Remove %q: no schema can limit it.", value)}
+	return &misfit{why: "such requests bypass APF", fix: fmt.Sprintf("Remove %q: no schema can limit it.", value), exists: true}
 }
