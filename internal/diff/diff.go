@@ -23,6 +23,8 @@ type Report struct {
 	Moves []Move `json:"moves"`
 	// Undecided are pairs with rules too intricate to tell whether any request moves. They have no example.
 	Undecided []Move `json:"undecided"`
+	// UndecidedIdentities are those past MaxRungs. The moves say nothing of them.
+	UndecidedIdentities []string `json:"undecidedIdentities"`
 }
 
 // Server is what a configuration depends on, besides its objects.
@@ -49,8 +51,11 @@ func CompareFor(before, after *model.Config, id model.Identity) *Report {
 
 func compare(before, after *model.Config, only model.Maybe[model.Identity], identities []requestset.Natural) *Report {
 	r := &Report{Before: serverOf(before), After: serverOf(after), Identity: only, Levels: compareLevels(before, after)}
-	r.Moves, r.Undecided = findMoves(before, after, identities)
+	r.findMoves(before, after, identities)
 	r.Schemas = compareSchemas(before, after, only, slices.Concat(r.Moves, r.Undecided))
+	for i := range r.Schemas {
+		r.Schemas[i].Inert = r.Schemas[i].Inert && len(r.UndecidedIdentities) == 0
+	}
 	r.Different = len(r.Schemas)+len(r.Moves)+len(r.Undecided) > 0 || slices.ContainsFunc(r.Levels, Level.Differs) ||
 		r.Before.Seats != r.After.Seats || r.ClassifiesWatches().Known
 	return r

@@ -78,18 +78,20 @@ func TestIntricateRulesAreUndecidedAndNotGuessed(t *testing.T) {
 	intricate := modeltest.Schema("intricate", 500, "system", modeltest.Rule(alice, covers...))
 	broad := modeltest.Schema("broad", 700, "system", modeltest.Rule(alice, modeltest.Resources("*", "*", "*", "*")))
 
-	// Past the limit, a move is certain if the matcher confirms an example.
+	// Past the limit, one piece is still enough to show a move.
 	before, after := with(intricate), with(intricate, broad)
 	report := diff.Compare(before, after)
 	confirmedMoves(t, before, after, report)
 	wantMoves(t, report.Moves, "global-default>broad")
 	wantMoves(t, report.Undecided)
 
-	pods := modeltest.Schema("pods", 600, "system", modeltest.Rule(alice, modeltest.Resources("*", "", "*", "*")))
-	report = diff.Compare(with(intricate, pods), with(intricate, pods, broad))
+	// These two leave nothing to broad, but to see that takes following every piece.
+	reads := modeltest.Schema("reads", 600, "system", modeltest.Rule(alice, modeltest.Resources("get,list,watch", "*", "*", "*")))
+	writes := modeltest.Schema("writes", 600, "system", modeltest.Rule(alice, modeltest.Resources("create,update,patch,delete,deletecollection", "*", "*", "*")))
+	report = diff.Compare(with(intricate, reads, writes), with(intricate, reads, writes, broad))
 	wantMoves(t, report.Moves)
 	wantMoves(t, report.Undecided, "global-default>broad")
-	if !report.Different || report.Undecided[0].Example != nil {
+	if !report.Different || slices.ContainsFunc(report.Undecided, func(m diff.Move) bool { return m.Example != nil }) {
 		t.Errorf("got %+v", report)
 	}
 }

@@ -43,39 +43,66 @@ type Traffic struct {
 	Requests []string `json:"requests"`
 	Except   []string `json:"except"`
 
-	identities []requestset.Natural
+	identities [][]requestset.Natural
 }
 
-func findMoves(before, after *model.Config, identities []requestset.Natural) (moves, undecided []Move) {
+// MaxRungs bounds the work on one comparison: the schemas that match an
+// identity, on both sides, summed over the identities that schemas tell apart.
+const MaxRungs = 1_500_000
+
+func (r *Report) findMoves(before, after *model.Config, identities []requestset.Natural) {
 	c := newComparison(before, after)
-	found := gathering{comparison: c, moves: map[pair]*Move{}, traffic: map[trafficKey]int{}}
-	for _, alike := range requestset.Alike(identities, c.routerBefore, c.routerAfter) {
+	found := gathering{moves: map[pair]*Move{}, traffic: map[trafficKey]int{}}
+	people, rungs := population{}, 0
+	r.Moves, r.Undecided, r.UndecidedIdentities = []Move{}, []Move{}, []string{}
+	if len(c.steady) == len(before.Schemas) && len(c.steady) == len(after.Schemas) {
+		return
+	}
+	groups := requestset.Alike(identities, c.routerBefore, c.routerAfter)
+	slices.SortStableFunc(groups, func(a, b []requestset.Natural) int { return cmp.Compare(urgency(b), urgency(a)) })
+	for _, alike := range groups {
+		if rungs > MaxRungs {
+			for _, id := range alike {
+				r.UndecidedIdentities = append(r.UndecidedIdentities, id.Who)
+			}
+			continue
+		}
 		speaker := alike[max(slices.IndexFunc(alike, isSystem), 0)]
-		for _, s := range c.shifts(speaker.Identity) {
+		l := c.ladders(speaker.Identity)
+		rungs += len(l.before.Rungs) + len(l.after.Rungs)
+		people.add(alike)
+		for _, s := range c.shifts(l) {
 			found.add(s, speaker, alike)
 		}
 	}
 
-	moves, undecided = []Move{}, []Move{}
-	people := newPopulation(identities)
-	for _, move := range found.moves {
+	for key, move := range found.moves {
 		for i := range move.Traffic {
-			move.Traffic[i].Who = people.describe(move.Traffic[i].identities)
+			move.Traffic[i].Who = people.describe(slices.Concat(move.Traffic[i].identities...))
 		}
-		if move.Example != nil {
-			moves = append(moves, *move)
+		if key.certain {
+			r.Moves = append(r.Moves, *move)
 		} else {
-			undecided = append(undecided, *move)
+			r.Undecided = append(r.Undecided, *move)
 		}
 	}
-	slices.SortFunc(moves, systemFirst)
-	slices.SortFunc(undecided, systemFirst)
-	return moves, undecided
+	slices.SortFunc(r.Moves, systemFirst)
+	slices.SortFunc(r.Undecided, systemFirst)
+}
+
+// urgency puts first the identities that must not be left undecided: the unnamed majority, and the system.
+func urgency(alike []requestset.Natural) int {
+	switch {
+	case alike[0].Within == "":
+		return 2
+	case slices.ContainsFunc(alike, isSystem):
+		return 1
+	}
+	return 0
 }
 
 // gathering joins the shifts of identities into moves.
 type gathering struct {
-	*comparison
 	moves map[pair]*Move
 	// traffic has places in the Traffic of a move.
 	traffic map[trafficKey]int
@@ -92,10 +119,7 @@ type trafficKey struct {
 }
 
 func (g *gathering) add(s shift, speaker requestset.Natural, alike []requestset.Natural) {
-	key := pair{s.from, s.to, true}
-	if s.moved.Undecided() {
-		_, key.certain = g.example(speaker.Identity, s)
-	}
+	key := pair{s.from, s.to, !s.moved.Undecided()}
 	move := g.moves[key]
 	if move == nil {
 		move = &Move{From: placeOf(s.from), To: placeOf(s.to)}
@@ -103,7 +127,7 @@ func (g *gathering) add(s shift, speaker requestset.Natural, alike []requestset.
 	}
 	system := isSystem(speaker) || s.from.Name == probesSchema
 	if key.certain && (move.Example == nil || system && !move.System) {
-		request, _ := g.example(speaker.Identity, s)
+		request, _ := s.moved.Example()
 		move.Example = &Example{speaker.Identity, request.Example()}
 	}
 	move.System = move.System || system
@@ -115,13 +139,13 @@ func (g *gathering) add(s shift, speaker requestset.Natural, alike []requestset.
 		place, g.traffic[words] = len(move.Traffic), len(move.Traffic)
 		move.Traffic = append(move.Traffic, traffic)
 	}
-	move.Traffic[place].identities = append(move.Traffic[place].identities, alike...)
+	move.Traffic[place].identities = append(move.Traffic[place].identities, alike)
 }
 
 // inWords says what moves outright where that is as short, and otherwise by exception.
 func (s shift) inWords() Traffic {
 	common := s.common.Describe()
-	if len(s.takers) > 0 && !s.moved.Undecided() && s.moved.Pieces() <= len(common) {
+	if len(s.takers) > 0 && !s.partial && s.moved.Pieces() <= len(common) {
 		return Traffic{Requests: s.moved.Describe(), Except: []string{}}
 	}
 	return Traffic{Requests: common, Except: append([]string{}, namesOf(s.takers, nil)...)}

@@ -40,25 +40,34 @@ func newComparison(before, after *model.Config) *comparison {
 type shift struct {
 	from, to *model.Schema
 	// common is what both schemas match. Of that, the takers get all that does not move.
-	common, moved requestset.Set
-	takers        []*model.Schema
+	common requestset.Set
+	takers []*model.Schema
+	// moved is all that moves or, if partial, some of it.
+	moved   requestset.Set
+	partial bool
 }
 
-func (c *comparison) shifts(id model.Identity) (shifts []shift) {
-	before, after := c.routerBefore.Ladder(id), c.routerAfter.Ladder(id)
+// ladders are one identity's on both sides.
+type ladders struct{ before, after *requestset.Ladder }
+
+func (c *comparison) ladders(id model.Identity) ladders {
+	return ladders{c.routerBefore.Ladder(id), c.routerAfter.Ladder(id)}
+}
+
+func (c *comparison) shifts(l ladders) (shifts []shift) {
 	try := func(i, j int) {
-		if s := between(before, i, after, j); !s.moved.IsEmpty() {
+		if s := l.between(i, j); !s.moved.IsEmpty() {
 			shifts = append(shifts, s)
 		}
 	}
-	for _, i := range c.altered(before) {
-		for _, j := range after.Meeting(before.Rungs[i].Matched) {
+	for _, i := range c.altered(l.before) {
+		for _, j := range l.after.Meeting(l.before.Rungs[i].Matched) {
 			try(i, j)
 		}
 	}
-	for _, j := range c.altered(after) {
-		for _, i := range before.Meeting(after.Rungs[j].Matched) {
-			if c.steady[before.Rungs[i].Schema.Name] {
+	for _, j := range c.altered(l.after) {
+		for _, i := range l.before.Meeting(l.after.Rungs[j].Matched) {
+			if c.steady[l.before.Rungs[i].Schema.Name] {
 				try(i, j)
 			}
 		}
@@ -69,45 +78,43 @@ func (c *comparison) shifts(id model.Identity) (shifts []shift) {
 // altered lists the places of the rungs that are not steady, and that requests may reach.
 func (c *comparison) altered(ladder *requestset.Ladder) (places []int) {
 	for i, rung := range ladder.Rungs {
-		if !c.steady[rung.Schema.Name] && slices.Contains(ladder.Meeting(rung.Matched), i) {
-			places = append(places, i)
+		if !c.steady[rung.Schema.Name] && !rung.Schema.Dangling() {
+			if _, blocked := ladder.Rivals(i, rung.Matched); !blocked {
+				places = append(places, i)
+			}
 		}
 	}
 	return places
 }
 
-// between is the shift from rung i of one ladder to rung j of the other.
-func between(before *requestset.Ladder, i int, after *requestset.Ladder, j int) shift {
-	s := shift{from: before.Rungs[i].Schema, to: after.Rungs[j].Schema}
+// fewRivals are quick to subtract, and leave a set that may be put into words.
+const fewRivals = 16
+
+// between is the shift from rung i before to rung j after.
+func (l ladders) between(i, j int) shift {
+	s := shift{from: l.before.Rungs[i].Schema, to: l.after.Rungs[j].Schema}
 	if placeOf(s.from) == placeOf(s.to) {
 		return s
 	}
-	s.common = before.Rungs[i].Matched.Intersect(after.Rungs[j].Matched)
+	s.common = l.before.Rungs[i].Matched.Intersect(l.after.Rungs[j].Matched)
 	if s.common.Undecided() {
 		s.moved = s.common
 		return s
 	}
-	if !slices.Contains(before.Meeting(s.common), i) || !slices.Contains(after.Meeting(s.common), j) {
+	leaving, blockedBefore := l.before.Rivals(i, s.common)
+	arriving, blockedAfter := l.after.Rivals(j, s.common)
+	if blockedBefore || blockedAfter {
 		return s
 	}
-	s.moved, s.takers = before.Reaching(i, s.common)
-	var more []*model.Schema
-	if s.moved.Undecided() { // The other side alone may still show that nothing moves.
-		var arriving requestset.Set
-		arriving, more = after.Reaching(j, s.common)
-		s.moved = s.moved.Intersect(arriving)
-	} else {
-		s.moved, more = after.Reaching(j, s.moved)
+	rivals := slices.Concat(leaving, arriving)
+	if len(rivals) <= fewRivals {
+		if s.moved, s.takers = s.common.Without(rivals); !s.moved.Undecided() {
+			return s
+		}
 	}
-	s.takers = append(s.takers, more...)
+	s.moved, s.partial, s.takers = s.common.SomeWithout(rivals), true, nil
+	for _, rival := range rivals {
+		s.takers = append(s.takers, rival.Schema)
+	}
 	return s
-}
-
-// example is a request that makes the shift. Where the algebra gave up, the matcher may still confirm one.
-func (c *comparison) example(id model.Identity, s shift) (model.Request, bool) {
-	if !s.moved.Undecided() {
-		return s.moved.Example()
-	}
-	request, ok := s.common.Example()
-	return request, ok && c.before.Classify(id, &request) == s.from && c.after.Classify(id, &request) == s.to
 }

@@ -11,12 +11,10 @@ type Who struct {
 // population has, by an identity's Name, the names of those directly within it.
 type population map[string][]string
 
-func newPopulation(identities []requestset.Natural) population {
-	p := population{}
+func (p population) add(identities []requestset.Natural) {
 	for _, id := range identities {
 		p[id.Within] = append(p[id.Within], id.Name)
 	}
-	return p
 }
 
 // describe names some of the population, leaving out those whom a wider name covers.

@@ -28,6 +28,10 @@ func (p *Page) Diff(r *diff.Report) {
 	} else if watches.Known {
 		p.caption("Watches no longer pass through APF.")
 	}
+	if len(r.UndecidedIdentities) > 0 {
+		p.line("Undecided, since too many schemas match too many identities: the moves of %s. Ask about one with --as.",
+			words.List(r.UndecidedIdentities, p.atMost(diffNames)))
+	}
 	p.diffMoves(r.Moves, "move")
 	p.diffMoves(r.Undecided, "undecided pair")
 	p.diffSchemas(r.Schemas)
@@ -58,12 +62,14 @@ func diffVerdict(r *diff.Report) string {
 	}
 	moves := words.Count(len(r.Moves), "move") + " of requests"
 	switch system := countFunc(r.Moves, func(m diff.Move) bool { return m.System }); {
-	case len(r.Moves)+len(r.Undecided) == 0:
+	case len(r.Moves)+len(r.Undecided)+len(r.UndecidedIdentities) == 0:
 		moves = "No request moves"
 	case system > 0:
 		moves += fmt.Sprintf(", %d of SYSTEM TRAFFIC", system)
 	}
-	if len(r.Undecided) > 0 {
+	if len(r.UndecidedIdentities) > 0 {
+		moves += ", and perhaps more"
+	} else if len(r.Undecided) > 0 {
 		moves += fmt.Sprintf(", and %d undecided", len(r.Undecided))
 	}
 	switch levels := countFunc(r.Levels, diff.Level.Differs); levels {

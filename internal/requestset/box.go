@@ -84,8 +84,20 @@ func (b *box) intersect(other *box) (box, bool) {
 	return both, both.inhabited()
 }
 
+// plainlyWithin is a quick test that is never wrongly true.
+func (b *box) plainlyWithin(other box) bool {
+	return b.isResource() && other.isResource() && b.namespaces.within(other.namespaces) &&
+		b.groups.within(other.groups) && b.resources.within(other.resources) && b.verbs.within(other.verbs)
+}
+
+func (b *box) overlaps(other *box) bool {
+	_, ok := b.intersect(other)
+	return ok
+}
+
 // without is boxes that hold the requests of b that are not in a box that overlaps it.
-func (b *box) without(other *box) (boxes []box) {
+func (b *box) without(other *box) []box {
+	boxes := make([]box, 0, len(b.fields()))
 	// Peel off what differs in each field in turn; what stays is inside other.
 	inside := *b
 	if !b.isResource() {
@@ -94,8 +106,10 @@ func (b *box) without(other *box) (boxes []box) {
 		boxes = outside.appendIfInhabited(boxes)
 	}
 	for i, theirs := range other.fields() {
-		outside := inside
-		field := inside.fields()[i]
+		outside, field := inside, inside.fields()[i]
+		if field.within(*theirs) {
+			continue
+		}
 		*outside.fields()[i], *field = field.and(theirs.not()), field.and(*theirs)
 		boxes = outside.appendIfInhabited(boxes)
 	}

@@ -31,9 +31,12 @@ func newLadder(rungs []Rung) *Ladder {
 
 // Meeting lists the places of the rungs that may take some of the requests:
 // those that match any, up to the first that matches all.
-func (l *Ladder) Meeting(requests Set) []int { return l.meetingBefore(len(l.Rungs), requests) }
+func (l *Ladder) Meeting(requests Set) []int {
+	places, _ := l.meetingBefore(len(l.Rungs), requests)
+	return places
+}
 
-func (l *Ladder) meetingBefore(end int, requests Set) (places []int) {
+func (l *Ladder) meetingBefore(end int, requests Set) (places []int, lastMatchesAll bool) {
 	for _, i := range l.index.near(requests) {
 		if i >= end {
 			break
@@ -41,25 +44,81 @@ func (l *Ladder) meetingBefore(end int, requests Set) (places []int) {
 		if matched := l.Rungs[i].Matched; requests.Overlaps(matched) {
 			places = append(places, i)
 			if requests.within(matched) {
-				break
+				return places, true
 			}
 		}
 	}
-	return places
+	return places, false
+}
+
+// Rivals are the rungs before a place that may take some of the requests.
+// Blocked is true if the last of them matches all.
+func (l *Ladder) Rivals(place int, requests Set) (rivals []Rung, blocked bool) {
+	places, blocked := l.meetingBefore(place, requests)
+	rivals = slices.Grow(rivals, len(places))
+	for _, i := range places {
+		rivals = append(rivals, l.Rungs[i])
+	}
+	return rivals, blocked
 }
 
 // Reaching is the requests that get as far as the rung at a place, and the
 // earlier schemas that take the others. The requests must be decided.
 func (l *Ladder) Reaching(place int, requests Set) (rest Set, takers []*model.Schema) {
-	rest = Set{boxes: slices.Clone(requests.boxes)}
-	for _, i := range l.meetingBefore(place, requests) {
-		rung := l.Rungs[i]
-		if rest.remove(rung.Matched) {
-			takers = append(takers, rung.Schema)
-		}
-		if rest.undecided && requests.within(rung.Matched) {
-			return Set{}, takers
-		}
+	rivals, blocked := l.Rivals(place, requests)
+	if rest, takers = requests.Without(rivals); blocked {
+		return Set{}, takers // Settles even what had become undecided.
 	}
 	return rest, takers
+}
+
+// Without is what is left after each rung in turn takes what it matches, and the schemas that take any.
+func (s Set) Without(rungs []Rung) (rest Set, takers []*model.Schema) {
+	s.boxes = slices.Clone(s.boxes)
+	for _, rung := range rungs {
+		if s.remove(rung.Matched) {
+			takers = append(takers, rung.Schema)
+		}
+	}
+	return s, takers
+}
+
+// SomeWithout is one piece of what Without leaves of a decided set, and empty only if that is.
+// It follows one piece at a time, and is undecided once more than MaxPieces have come to nothing.
+func (s Set) SomeWithout(rungs []Rung) Set {
+	var taken []*box
+	for _, rung := range rungs {
+		for i := range rung.Matched.boxes {
+			taken = append(taken, &rung.Matched.boxes[i])
+		}
+	}
+	// A piece has been cleared of the boxes before next.
+	type piece struct {
+		box
+		next int
+	}
+	var pending []piece
+	push := func(boxes []box, next int) {
+		for _, b := range slices.Backward(boxes) {
+			pending = append(pending, piece{b, next})
+		}
+	}
+	push(s.boxes, 0)
+	for lost := 0; len(pending) > 0; {
+		if lost > MaxPieces {
+			return Set{undecided: true}
+		}
+		p := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		hit := slices.IndexFunc(taken[p.next:], p.overlaps)
+		if hit < 0 {
+			return Set{boxes: []box{p.box}}
+		}
+		rest := p.without(taken[p.next+hit])
+		if len(rest) == 0 {
+			lost++
+		}
+		push(rest, p.next+hit+1)
+	}
+	return Set{}
 }

@@ -1,7 +1,8 @@
 package requestset
 
 import (
-	"fmt"
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -79,15 +80,18 @@ func (r *Router) Claims(id model.Identity) []Claim {
 // that so have the same claims. Groups and their members keep their order.
 func Alike(identities []Natural, routers ...*Router) [][]Natural {
 	var groups [][]Natural
-	placeOf := map[string]int{}
+	placeOf := map[[sha256.Size]byte]int{} // Thousands of rules may name each of thousands of identities.
 	for _, id := range identities {
-		var key []byte
+		var rules []byte
 		for _, router := range routers {
-			key = fmt.Append(key, router.subjects.naming(id.Identity))
+			for _, rule := range append(router.subjects.naming(id.Identity), -1) {
+				rules = binary.AppendVarint(rules, int64(rule))
+			}
 		}
-		place, known := placeOf[string(key)]
+		key := sha256.Sum256(rules)
+		place, known := placeOf[key]
 		if !known {
-			place, placeOf[string(key)] = len(groups), len(groups)
+			place, placeOf[key] = len(groups), len(groups)
 			groups = append(groups, nil)
 		}
 		groups[place] = append(groups[place], id)

@@ -59,6 +59,24 @@ func checkClaims(t *testing.T, config *model.Config, id model.Identity, claims [
 	}
 }
 
+func TestSomeWithoutFindsAPieceExactlyIfOneIsLeft(t *testing.T) {
+	outcomes := map[bool]int{}
+	for seed := range 200 {
+		g := modeltest.NewGenerator(seed)
+		rungs := requestset.NewRouter(g.Config()).Ladder(g.Identity()).Rungs
+		for i, rung := range rungs {
+			all, _ := rung.Matched.Without(rungs[:i])
+			some := rung.Matched.SomeWithout(rungs[:i])
+			if outcomes[all.IsEmpty()]++; some.IsEmpty() != all.IsEmpty() || !some.Subtract(all).IsEmpty() {
+				t.Fatalf("seed %d: %q is no piece of %q", seed, some.Describe(), all.Describe())
+			}
+		}
+	}
+	if outcomes[true] == 0 || outcomes[false] == 0 {
+		t.Errorf("only one outcome was tried: %v", outcomes)
+	}
+}
+
 func routesOf(config *model.Config, id model.Identity) (names []string) {
 	for _, claim := range requestset.NewRouter(config).Claims(id) {
 		switch {

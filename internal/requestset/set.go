@@ -92,7 +92,7 @@ func (s Set) Overlaps(t Set) bool {
 	}
 	for i := range s.boxes {
 		for j := range t.boxes {
-			if _, ok := s.boxes[i].intersect(&t.boxes[j]); ok {
+			if s.boxes[i].overlaps(&t.boxes[j]) {
 				return true
 			}
 		}
@@ -117,7 +117,7 @@ func (s *Set) remove(t Set) (removed bool) {
 	}
 	for j := range t.boxes {
 		for i := len(s.boxes) - 1; i >= 0; i-- {
-			if _, overlap := s.boxes[i].intersect(&t.boxes[j]); overlap {
+			if s.boxes[i].overlaps(&t.boxes[j]) {
 				s.boxes, removed = slices.Replace(s.boxes, i, i+1, s.boxes[i].without(&t.boxes[j])...), true
 			}
 		}
@@ -132,7 +132,7 @@ func (s *Set) remove(t Set) (removed bool) {
 // within reports whether every request of s is certainly in t.
 func (s Set) within(t Set) bool {
 	for i := range s.boxes {
-		if !(Set{boxes: s.boxes[i : i+1]}).Subtract(t).IsEmpty() {
+		if !slices.ContainsFunc(t.boxes, s.boxes[i].plainlyWithin) && !(Set{boxes: s.boxes[i : i+1]}).Subtract(t).IsEmpty() {
 			return false
 		}
 	}

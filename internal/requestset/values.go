@@ -48,6 +48,8 @@ func (v values) meets(w values) bool {
 	return slices.ContainsFunc(v.listed, w.has)
 }
 
+func (v values) within(w values) bool { return !v.meets(w.not()) }
+
 func (v values) and(w values) values {
 	switch {
 	case w.isAll():
@@ -55,9 +57,12 @@ func (v values) and(w values) values {
 	case v.isAll():
 		return w
 	case v.allBut && w.allBut:
-		return only(slices.Concat(v.listed, w.listed)...).not()
+		return values{merged(v.listed, w.listed), true}
 	case v.allBut:
 		v, w = w, v
+	}
+	if v.within(w) {
+		return v
 	}
 	var both values
 	for _, value := range v.listed {
@@ -66,6 +71,19 @@ func (v values) and(w values) values {
 		}
 	}
 	return both
+}
+
+// merged joins two sorted lists. It is quickest when the second is short.
+func merged(long, short []string) []string {
+	all := make([]string, 0, len(long)+len(short))
+	for _, value := range short {
+		place, found := slices.BinarySearch(long, value)
+		all, long = append(all, long[:place]...), long[place:]
+		if !found {
+			all = append(all, value)
+		}
+	}
+	return append(all, long...)
 }
 
 // members yields some members: the preferred ones first, then the listed
