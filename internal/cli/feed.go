@@ -51,7 +51,7 @@ func (t *topCommand) openFeed(ctx context.Context, onScreen bool, messages *mess
 	if c.client == nil || t.config.hasFiles() {
 		f.Source = sourceFunc(func(_ context.Context, emit func(model.Sample)) error {
 			if warnings := c.files.Warnings; onScreen && len(warnings) > 0 { // The screen hides those that were printed.
-				messages.say("warning: " + words.List(warnings, 1))
+				messages.say(fmt.Sprintf("%s (%s printed before the screen opened)", warnings[0], words.Count(len(warnings), "warning")))
 			} else if c.client != nil {
 				messages.say("note: the files are not applied; leave them out for live figures")
 			}

@@ -43,6 +43,17 @@ func (d document) lineAt(offset int) int { return 1 + strings.Count(d.text[:offs
 // separator starts a line that is between documents.
 var separator = regexp.MustCompile(`^(---([ \t]|(?m:$))|%YAML .*)`)
 
+// split counts a file's documents before any is parsed, so that too many are refused at once.
+func split(file, text string, b *budget) (all []document, err error) {
+	for d := range documents(file, text) {
+		if err := b.spendObjects(1); err != nil {
+			return nil, d.wrap(err)
+		}
+		all = append(all, d)
+	}
+	return all, nil
+}
+
 // documents cuts a file where kubectl does: at each --- and between JSON values.
 func documents(file, text string) iter.Seq[document] {
 	return func(yield func(document) bool) {

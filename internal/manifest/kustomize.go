@@ -46,7 +46,9 @@ type limitedDisk struct {
 func (disk *limitedDisk) ReadFile(path string) ([]byte, error) {
 	text, err := readFile(path, &disk.budget)
 	disk.heed(err)
-	for d := range documents(path, text) {
+	all, err := split(path, text, &disk.budget)
+	disk.heed(err)
+	for _, d := range all {
 		if disk.refusal != nil {
 			break
 		}

@@ -31,7 +31,7 @@ var (
 
 // outline parses the document without expanding its aliases, and holds it to the limits.
 func (d document) outline(b *budget) (outline, error) {
-	if err := cmp.Or(b.spendObjects(1), checkLength(d.text)); err != nil {
+	if err := checkLength(d.text); err != nil {
 		return outline{}, d.wrap(err)
 	}
 	var parsed yaml.Node

@@ -162,7 +162,11 @@ func (r *reader) readDocuments(file, text string) error {
 	if strings.ContainsRune(text, 0) {
 		return fmt.Errorf("%s is not text\nGive YAML or JSON, in UTF-8 or in UTF-16 with a byte-order mark", file)
 	}
-	for d := range documents(file, text) {
+	all, err := split(file, text, &r.budget)
+	if err != nil {
+		return err
+	}
+	for _, d := range all {
 		if err := r.readDocument(d); err != nil {
 			return err
 		}

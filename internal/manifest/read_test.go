@@ -180,6 +180,7 @@ func TestLimits(t *testing.T) {
 	piped := resource.FilenameOptions{Filenames: []string{"-"}}
 	wantLimit(piped, endless{}, errTooLarge)
 	for text, want := range map[string]error{
+		strings.Repeat("---\na: b\n", maxObjects+1): errTooMany,
 		aliases:                            errExpansion,
 		account + "a: &a [*a]":             errExpansion,
 		nested(maxDepth + 1):               errTooDeep,
