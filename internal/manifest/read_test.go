@@ -98,18 +98,19 @@ func TestEveryFormGivesTheSameObject(t *testing.T) {
 func TestErrorsGiveThePlaceAndTheCause(t *testing.T) {
 	const template = "this is a Helm template"
 	for text, want := range map[string]string{
-		account + "---\n" + shopYAML + "\trules: []\n":        "f:13: broken YAML",
-		shopYAML + " rules: []\n":                             "f:9: broken YAML: did not find expected key",
-		shopYAML + "  rules: [*]\n":                           "f:9: broken YAML: did not find expected alphabetic or numeric character\nPut the wildcard in quotes",
-		"{\n\"kind\": \"FlowSchema\",\n}x":                    "f:3: broken JSON",
-		shopJSON[:60]:                                         "f:1: broken JSON",
-		"just words":                                          "f:1: this is not a Kubernetes object",
-		"kind: List\nitems:\n- 3\n":                           "f:3: this is not a Kubernetes object",
-		"\x1f\x8b\x08\x00":                                    "f is not text",
-		"{{- if .Values.apf }}\n" + shopYAML + "{{- end }}\n": "f:1: " + template,
-		named("{{ .Release.Name }}"):                          "f:4: " + template,
-		named(`"{{ .Release.Name }}"`):                        "f:1: " + template,
-		named(`{{ include "chart.name" . }}-apf`):             "f:4: " + template,
+		account + "---\n" + shopYAML + "\trules: []\n":                       "f:13: broken YAML",
+		shopYAML + " rules: []\n":                                            "f:9: broken YAML: did not find expected key",
+		shopYAML + "  rules: [*]\n":                                          "f:9: broken YAML: did not find expected alphabetic or numeric character\nPut the wildcard in quotes",
+		"{\n\"kind\": \"FlowSchema\",\n}x":                                   "f:3: broken JSON",
+		shopJSON[:60]:                                                        "f:1: broken JSON",
+		strings.Replace(shopYAML, "kind: ", "kind:\u00a0", 1):                "f:3: broken YAML: could not find expected ':'\nReplace the no-break",
+		"just words":                                                         "f:1: this is not a Kubernetes object",
+		"kind: List\nitems:\n- 3\n":                                          "f:3: this is not a Kubernetes object",
+		"\x1f\x8b\x08\x00":                                                   "f is not text",
+		"{{- if .Values.apf }}\n" + shopYAML + "{{- end }}\n":                "f:1: " + template,
+		named("{{ .Release.Name }}"):                                         "f:4: " + template,
+		named(`"{{ .Release.Name }}"`):                                       "f:1: " + template,
+		named(`{{ include "chart.name" . }}-apf`):                            "f:4: " + template,
 		shopYAML + "  rules:\n    {{- toYaml .Values.rules | nindent 4 }}\n": "f:10: " + template,
 	} {
 		_, err := Parse("f", text)

@@ -48,16 +48,17 @@ func (d document) explain(err error) error {
 		line++
 	}
 	line = min(line, d.lineAt(len(strings.TrimRight(d.text, "\n"))))
-	return d.blame(line, fmt.Errorf("broken YAML: %s\n%s", cause, yamlAdvice(cause, d.lineText(line))))
+	return d.blame(line, fmt.Errorf("broken YAML: %s\n%s", cause, yamlAdvice(cause, d.lineText(line-1)+d.lineText(line))))
 }
 
-func yamlAdvice(cause, line string) string {
+// yamlAdvice looks at the faulty line and the one above, where the mistake often is.
+func yamlAdvice(cause, lines string) string {
 	switch {
-	case strings.Contains(line, "\t"):
+	case strings.Contains(lines, "\t"):
 		return "Indent with spaces, not tabs"
-	case strings.Contains(line, "\u00a0"):
+	case strings.Contains(lines, "\u00a0"):
 		return "Replace the no-break spaces, which copying from a web page leaves, with plain ones"
-	case strings.Contains(cause, "alphabetic or numeric") && strings.Contains(line, "*"):
+	case strings.Contains(cause, "alphabetic or numeric") && strings.Contains(lines, "*"):
 		return `Put the wildcard in quotes: "*"`
 	case strings.Contains(cause, "unknown anchor"):
 		return "Define the anchor earlier in the same document, or put the value in quotes"
