@@ -90,7 +90,20 @@ func (b *box) plainlyWithin(other box) bool {
 		b.groups.within(other.groups) && b.resources.within(other.resources) && b.verbs.within(other.verbs)
 }
 
+// noMoreOpen reports whether other takes unlisted values in each field where b does.
+func (b *box) noMoreOpen(other box) bool {
+	for i, field := range b.fields() {
+		if field.allBut && !other.fields()[i].allBut {
+			return false
+		}
+	}
+	return other.isResource()
+}
+
 func (b *box) overlaps(other *box) bool {
+	if b.isResource() && b.resources.allBut && other.resources.allBut {
+		return b.meets(other)
+	}
 	_, ok := b.intersect(other)
 	return ok
 }

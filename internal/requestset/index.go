@@ -104,34 +104,36 @@ func appendOnce(numbers []int, n int) []int {
 }
 
 // near lists, in order, all the sets that overlap s, and some that do not.
-func (x *boxIndex) near(s Set) (numbers []int) {
+func (x *boxIndex) near(s Set) []int {
+	numbers := make([]int, 0, 8)
 	for i := range s.boxes {
-		for _, list := range x.nearBox(&s.boxes[i]) {
-			numbers = append(numbers, list...)
-		}
+		numbers = x.appendNear(numbers, &s.boxes[i])
 	}
 	slices.Sort(numbers)
 	return slices.Compact(numbers)
 }
 
-// nearBox searches by whichever field leaves the fewest sets.
-func (x *boxIndex) nearBox(b *box) [][]int {
+// appendNear searches by whichever field leaves the fewest sets.
+func (x *boxIndex) appendNear(numbers []int, b *box) []int {
 	if !b.isResource() {
-		return [][]int{x.withPaths}
+		return append(numbers, x.withPaths...)
 	}
-	best, fewest := [][]int{x.withResources}, len(x.withResources)
+	best, fewest := -1, len(x.withResources)
 	for f, field := range x.fields {
-		v := b.fields()[f]
-		if v.allBut {
-			continue
+		count := len(field.open)
+		for _, value := range b.fields()[f].listed {
+			count += len(field.listing[value])
 		}
-		lists, count := [][]int{field.open}, len(field.open)
-		for _, value := range v.listed {
-			lists, count = append(lists, field.listing[value]), count+len(field.listing[value])
-		}
-		if count < fewest {
-			best, fewest = lists, count
+		if !b.fields()[f].allBut && count < fewest {
+			best, fewest = f, count
 		}
 	}
-	return best
+	if best < 0 {
+		return append(numbers, x.withResources...)
+	}
+	numbers = append(numbers, x.fields[best].open...)
+	for _, value := range b.fields()[best].listed {
+		numbers = append(numbers, x.fields[best].listing[value]...)
+	}
+	return numbers
 }

@@ -104,6 +104,12 @@ func (s Set) SomeWithout(rungs []Rung) Set {
 		}
 	}
 	push(s.boxes, 0)
+	// Most often the rungs are tenants', and one namespace that is nobody's settles it.
+	if i := slices.IndexFunc(s.boxes, func(b box) bool { return b.isResource() && b.namespaces.allBut }); i >= 0 {
+		elsewhere := s.boxes[i]
+		elsewhere.namespaces = only(elsewhere.namespaces.members("example")...)
+		push(elsewhere.appendIfInhabited(nil), 0)
+	}
 	for lost := 0; len(pending) > 0; {
 		if lost > MaxPieces {
 			return Set{undecided: true}

@@ -132,7 +132,11 @@ func (s *Set) remove(t Set) (removed bool) {
 // within reports whether every request of s is certainly in t.
 func (s Set) within(t Set) bool {
 	for i := range s.boxes {
-		if !slices.ContainsFunc(t.boxes, s.boxes[i].plainlyWithin) && !(Set{boxes: s.boxes[i : i+1]}).Subtract(t).IsEmpty() {
+		switch b := &s.boxes[i]; {
+		case slices.ContainsFunc(t.boxes, b.plainlyWithin):
+		case b.isResource() && b.resources.allBut && !slices.ContainsFunc(t.boxes, b.noMoreOpen):
+			return false // A request with names that no rule lists is left over.
+		case !(Set{boxes: s.boxes[i : i+1]}).Subtract(t).IsEmpty():
 			return false
 		}
 	}

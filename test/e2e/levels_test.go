@@ -22,8 +22,8 @@ func TestLevelsEqualAFreshServer(t *testing.T) {
 	})
 }
 
-// wantLevels compares a report with the server's gauges.
-func wantLevels(t *testing.T, server *lab.Server, got levelsReport, total int) {
+// wantSeats compares seats with the server's gauges.
+func wantSeats(t *testing.T, server *lab.Server, levels map[string]seats) {
 	t.Helper()
 	metrics, err := server.Metrics(t.Context())
 	must(t, err)
@@ -35,7 +35,6 @@ func wantLevels(t *testing.T, server *lab.Server, got levelsReport, total int) {
 		return nil
 	}
 
-	levels := got.byName()
 	equal(t, "levels", slices.Sorted(maps.Keys(levels)), levelNames(t, server))
 	for name, seats := range levels {
 		// Before 1.28 exempt has no gauges, and so its seats must be null.
@@ -49,7 +48,12 @@ func wantLevels(t *testing.T, server *lab.Server, got levelsReport, total int) {
 		equal(t, name+": lowerSeats", seats.LowerSeats, gauge(nominal, name))
 		equal(t, name+": upperSeats", seats.UpperSeats, gauge(nominal, name))
 	}
+}
 
+// wantLevels compares a report with the server.
+func wantLevels(t *testing.T, server *lab.Server, got levelsReport, total int) {
+	t.Helper()
+	wantSeats(t, server, got.byName())
 	if server.Release.AtLeast(26) {
 		equal(t, "serverConcurrency", got.ServerConcurrency, total)
 	} else {

@@ -80,7 +80,7 @@ func (s *Server) change(ctx context.Context, objects []runtime.Object, op operat
 
 func (s *Server) each(ctx context.Context, objects []runtime.Object, op operation) error {
 	for _, object := range objects {
-		u, err := s.Release.asServed(object)
+		u, err := s.Release.AsServed(object)
 		if err != nil {
 			return err
 		}
@@ -118,8 +118,8 @@ func (s *Server) clientFor(u *unstructured.Unstructured) (dynamic.ResourceInterf
 	return client.Resource(resource).Namespace(u.GetNamespace()), nil
 }
 
-// asServed returns a copy of object that this release accepts.
-func (r Release) asServed(object runtime.Object) (*unstructured.Unstructured, error) {
+// AsServed returns a copy of object that this release accepts.
+func (r Release) AsServed(object runtime.Object) (*unstructured.Unstructured, error) {
 	kinds, _, err := scheme.Scheme.ObjectKinds(object)
 	if err != nil {
 		return nil, err
