@@ -133,7 +133,7 @@ func TestGeneratedChangesDoWhatDiffSays(t *testing.T) {
 	})
 }
 
-func asFile(t *testing.T, release lab.Release, objects []runtime.Object) string {
+func asFile(t testing.TB, release lab.Release, objects []runtime.Object) string {
 	t.Helper()
 	var text strings.Builder
 	for _, object := range objects {

@@ -12,7 +12,7 @@ import (
 	"github.com/kubectlapf/kubectl-apf/test/lab"
 )
 
-func saved(t *testing.T, name, text string) string {
+func saved(t testing.TB, name, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	must(t, os.WriteFile(path, []byte(text), 0o600))
