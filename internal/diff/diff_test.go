@@ -48,7 +48,9 @@ func TestSystemTrafficComesFirst(t *testing.T) {
 func TestANewLevelShrinksTheOthers(t *testing.T) {
 	// The default shares add up to 245, and workload-low has 100 of them and lends 90%.
 	report := diff.Compare(defaults, modeltest.Config(model.Newest, []flowcontrol.PriorityLevelConfiguration{modeltest.RejectLevel("a", 55)}))
-	seats := func(s *diff.LevelState) [3]int { return [3]int{s.NominalSeats.Value, s.LowerSeats.Value, s.UpperSeats.Value} }
+	seats := func(s *diff.LevelState) [3]int {
+		return [3]int{s.NominalSeats.Value, s.LowerSeats.Value, s.UpperSeats.Value}
+	}
 	added, low := report.Levels[0], report.Levels[len(report.Levels)-1]
 	if added.Before != nil || seats(added.After) != [3]int{110, 110, 710} || seats(low.Before) != [3]int{245, 24, 845} || seats(low.After) != [3]int{200, 20, 800} {
 		t.Errorf("a: %+v → %+v\nworkload-low: %+v → %+v", added.Before, added.After, low.Before, low.After)

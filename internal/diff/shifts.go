@@ -87,8 +87,14 @@ func (c *comparison) altered(ladder *requestset.Ladder) (places []int) {
 	return places
 }
 
-// fewRivals are quick to subtract, and leave a set that may be put into words.
-const fewRivals = 16
+// areFew reports whether the rivals are quick to subtract, which may leave a set that can be put into words.
+func areFew(rivals []requestset.Rung) bool {
+	pieces := 0
+	for _, rival := range rivals {
+		pieces += rival.Matched.Pieces()
+	}
+	return pieces <= 24
+}
 
 // between is the shift from rung i before to rung j after.
 func (l ladders) between(i, j int) shift {
@@ -107,7 +113,7 @@ func (l ladders) between(i, j int) shift {
 		return s
 	}
 	rivals := slices.Concat(leaving, arriving)
-	if len(rivals) <= fewRivals {
+	if areFew(rivals) {
 		if s.moved, s.takers = s.common.Without(rivals); !s.moved.Undecided() {
 			return s
 		}
