@@ -40,6 +40,8 @@ type checker struct {
 	// harmed has the rule and victim of every finding, even one that an earlier finding on its object displaced.
 	harmed    sets.Set[Subject]
 	undecided sets.Set[Subject]
+	// unexamined counts the identities that maxRungs left out.
+	unexamined int
 	// remarks are true of an object and worth a note, but no fault.
 	remarks map[model.Ref][]string
 }

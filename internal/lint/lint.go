@@ -60,7 +60,7 @@ func (c *checker) run() *checker {
 
 // report leaves out what is silenced or none of the change's business, and puts the rest in order.
 func (c *checker) report() *Report {
-	r := &Report{Findings: []Finding{}, Undecided: []Subject{}, Notes: c.notes()}
+	r := &Report{Findings: []Finding{}, Undecided: []Subject{}, Unexamined: c.unexamined, Notes: c.notes()}
 	for _, finding := range c.findings {
 		switch subject := finding.Subject; {
 		case !c.inScope(subject.Ref) && c.before().harmed.Has(Subject{subject.Rule, finding.victim}):
@@ -104,6 +104,9 @@ func (c *checker) ignoredBy(ref model.Ref) []string {
 
 func (c *checker) notes() []string {
 	notes := []string{}
+	if c.unexamined > 0 {
+		notes = append(notes, "too many schemas match too many identities to examine them all, so findings may be missing. Lint the files in parts, or ask explain --as about one identity")
+	}
 	for _, ref := range objectsOf(c.config) {
 		if !c.inScope(ref) {
 			continue

@@ -123,19 +123,34 @@ func TestAStarvedDefaultIsToldBesideTheLevelsOwnFault(t *testing.T) {
 	wantSaid(t, findings[:1], "5 nominal seats", "from 245 to 745", "leader-election falls from 25 to 9")
 }
 
-// tangle cuts alice's requests along three fields at once, into more pieces than the algebra keeps.
-func tangle() flowSchema {
-	var covers []modeltest.Cover
-	for i := range 600 {
-		covers = append(covers, resources("get", fmt.Sprint("g", i, ".io"), "*", fmt.Sprint("n", i)),
-			resources("list", "*", fmt.Sprint("r", i), fmt.Sprint("n", i+1)), resources("create", fmt.Sprint("g", i, ".io"), fmt.Sprint("r", i+1), "*"))
+// grid has a schema that two others shadow, though only after the first has cut it into n×n pieces.
+func grid(n int) *model.Config {
+	var cells []modeltest.Cover
+	var names []string
+	for i := range n {
+		names = append(names, fmt.Sprint("x", i))
+		for j := range n {
+			cells = append(cells, resources("get", "example.com", fmt.Sprint("x", i), fmt.Sprint("x", j)))
+		}
 	}
-	return schema("tangle", 1000, "workload-low", rule(alice, covers...))
+	list := strings.Join(names, ",")
+	return modeltest.Config(model.Newest, []level{reject("l", 20)},
+		schema("cells", 1000, "workload-low", rule(alice, cells...)), schema("lists", 1500, "workload-low", rule(alice, resources("list", "*", "*", "*,-"))),
+		schema("after", 2000, "l", rule(alice, resources("get,list", "example.com", list, list))))
+}
+
+func TestIdentitiesPastTheLimitAreNotGuessed(t *testing.T) {
+	defer lint.LimitRungs(1)()
+	report := check(withLevel(reject("l", 20)), lint.Options{})
+	wantFound(t, report)
+	if report.Unexamined == 0 || len(report.Undecided) != 2 || len(report.Notes) != 1 || !report.Reaches(lint.Warning) {
+		t.Errorf("%+v", report)
+	}
 }
 
 func TestUndecidedIsNeitherAFindingNorAPass(t *testing.T) {
-	config := modeltest.Config(model.Newest, []level{reject("l", 20)}, tangle(), schema("after", 2000, "l", rule(alice)))
-	report := check(config, lint.Options{})
+	wantFound(t, check(grid(40), lint.Options{}), "shadowed-schema after", "unused-level l")
+	report := check(grid(50), lint.Options{}) // Its 2,500 pieces are past requestset.MaxPieces.
 	wantFound(t, report)
 	want := []lint.Subject{
 		{Rule: lint.ShadowedSchema, Ref: model.Ref{Kind: model.KindSchema, Name: "after"}},

@@ -30,7 +30,7 @@ func (c *checker) checkDangling() {
 			Fix:     fixes[missing],
 		}
 		if seen := c.reach[schema]; seen != nil {
-			f.Example = c.example(seen.first.who.Identity, seen.first.Matched)
+			f.Example = c.example(seen.who, seen.matched)
 		}
 		c.flag(DanglingLevel, schemaRef(schema), f)
 	}
@@ -57,7 +57,6 @@ const (
 func (c *checker) checkShadowed(schema *model.Schema) {
 	seen, ref := c.reach[schema], schemaRef(schema)
 	switch {
-	// catch-all is a safety net, which global-default shadows by design.
 	case seen == nil, seen.wins, schema.Dangling(), schema.Name == model.CatchAll:
 		return
 	case seen.undecided:
@@ -71,7 +70,7 @@ func (c *checker) checkShadowed(schema *model.Schema) {
 		c.flagShadowOfDefault(schema, rivals)
 		return
 	}
-	f := Finding{Example: c.example(seen.first.who.Identity, seen.first.Matched), Fix: c.shadowFix(rivals)}
+	f := Finding{Example: c.example(seen.who, seen.matched), Fix: c.shadowFix(rivals)}
 	var names []string
 	for _, rival := range rivals {
 		names, f.Related = append(names, fmt.Sprintf("%s (%d)", rival.Name, rival.Precedence())), append(f.Related, schemaRef(rival))
@@ -106,15 +105,16 @@ func (c *checker) flagShadowOfDefault(schema *model.Schema, rivals []*model.Sche
 	}
 	c.flag(ShadowedSchema, culprit, Finding{
 		Message: fmt.Sprintf("It shadows the default schema %s (%d), which is left with no request to send to %s.", schema.Name, schema.Precedence(), schema.LevelName()),
-		Example: c.example(seen.first.who.Identity, seen.first.Matched.Intersect(seen.first.wonBy(c.config.Schema(culprit.Name)))),
+		Example: c.example(seen.who, route{ladder: c.ladderOf(seen.who)}.takenBy(c.config.Schema(culprit.Name), seen.matched)),
 		Fix:     fmt.Sprintf("Narrow its subjects or rules. If it is meant to replace %s, annotate it %s: %s.", schema.Name, IgnoreAnnotation, ShadowedSchema),
 		victim:  schemaRef(schema),
 	})
 }
 
-func (r route) wonBy(schema *model.Schema) requestset.Set {
-	if i := slices.IndexFunc(r.claims, func(claim requestset.Claim) bool { return claim.Schema == schema }); i >= 0 {
-		return r.claims[i].Won
+// takenBy is some of those requests of the route's identity that another schema wins.
+func (r route) takenBy(schema *model.Schema, requests requestset.Set) requestset.Set {
+	if place := slices.IndexFunc(r.ladder.Rungs, func(rung requestset.Rung) bool { return rung.Schema == schema }); place >= 0 {
+		return r.at(place).gets(requests)
 	}
 	return requestset.Set{}
 }
@@ -122,7 +122,16 @@ func (r route) wonBy(schema *model.Schema) requestset.Set {
 // checkTie looks for requests that the route loses to a schema of equal precedence, and so by its name alone.
 func (c *checker) checkTie(r route) {
 	loser := r.Schema
-	for _, winner := range r.LostTo {
+	if r.place == 0 || r.ladder.Rungs[r.place-1].Schema.Precedence() != loser.Precedence() {
+		return
+	}
+	// A loser that is reported already can lead to no other finding, unless the files hold only its winner.
+	if ref := schemaRef(loser); c.found(PrecedenceTie, ref) && (c.changed(ref) || c.change.Before == c.config) {
+		return
+	}
+	rivals, _ := r.ladder.Rivals(r.place, r.Matched)
+	for _, rival := range rivals {
+		winner := rival.Schema
 		if winner.Precedence() != loser.Precedence() {
 			continue
 		}
@@ -134,7 +143,7 @@ func (c *checker) checkTie(r route) {
 		if ref := schemaRef(reported); c.isDefault(ref) || c.found(PrecedenceTie, ref) {
 			continue
 		}
-		if common := r.wonBy(winner).Intersect(r.Matched); c.inhabited(PrecedenceTie, reported, common) {
+		if common := r.takenBy(winner, r.Matched); c.inhabited(PrecedenceTie, reported, common) {
 			fix := fmt.Sprintf("Set its matchingPrecedence below %d to come before %s, or above to come after.", loser.Precedence(), other.Name)
 			if loser.Precedence() <= earliestPrecedence {
 				fix = fmt.Sprintf("Raise the matchingPrecedence of whichever should come second, it or %s.", other.Name)

@@ -15,6 +15,8 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	// Undecided are the checks that met the limit of the algebra, and so have no answer.
 	Undecided []Subject `json:"undecided"`
+	// Unexamined counts the identities that were left out for the size of the configuration.
+	Unexamined int `json:"unexaminedIdentities"`
 	// Silenced counts the findings that Options.Ignore or an annotation left out.
 	Silenced int `json:"silenced"`
 	// Notes are sentences about what no rule covers, or what could not be checked.
@@ -83,7 +85,7 @@ func (e Example) Command() string {
 
 // Reaches reports whether any finding is that grave, or graver. An undecided check counts as a warning.
 func (r *Report) Reaches(severity Severity) bool {
-	return len(r.Undecided) > 0 && Warning.Rank() <= severity.Rank() ||
+	return len(r.Undecided)+r.Unexamined > 0 && Warning.Rank() <= severity.Rank() ||
 		slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity.Rank() <= severity.Rank() })
 }
 
@@ -106,6 +108,7 @@ func (r *Report) Summary() string {
 	add(counts[Warning], words.Count(counts[Warning], "warning"))
 	add(counts[Info], fmt.Sprint(counts[Info], " info"))
 	add(len(r.Undecided), words.Count(len(r.Undecided), "check")+" undecided")
+	add(r.Unexamined, fmt.Sprint(r.Unexamined, " of the identities not examined"))
 	add(r.Silenced, fmt.Sprint(r.Silenced, " silenced"))
 	return strings.Join(parts, ", ")
 }

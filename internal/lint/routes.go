@@ -12,55 +12,123 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/requestset"
 )
 
-// route is one schema's claim on the requests of one identity.
+// route is one schema's place on the ladder of one identity.
 type route struct {
-	*requestset.Claim
-	who *requestset.Natural
-	// claims are all of the identity's, in matching order, and place is this one's among them.
-	claims []requestset.Claim
+	requestset.Rung
+	who    *requestset.Natural
+	ladder *requestset.Ladder
 	place  int
-	// builtins are the places of the claims whose schemas have a default's name.
+	// builtins are the places on the ladder of the schemas that have a default's name.
 	builtins []int
+}
+
+// at is the same identity's route to another rung.
+func (r route) at(place int) route {
+	r.Rung, r.place = r.ladder.Rungs[place], place
+	return r
+}
+
+// gets is some of those requests that the schema wins, and empty only if it wins none of them.
+func (r route) gets(requests requestset.Set) requestset.Set {
+	return reaching(r.ladder, r.place, r.Matched.Intersect(requests))
+}
+
+// wins is gets, for any request.
+func (r route) wins() requestset.Set { return reaching(r.ladder, r.place, r.Matched) }
+
+// intoLevel is some of those requests of the route's identity that any schema sends to a level.
+func (r route) intoLevel(level *model.Level, requests requestset.Set) (some requestset.Set) {
+	for place, rung := range r.ladder.Rungs {
+		if level == nil || rung.Schema.Level != level {
+			continue
+		}
+		if got := r.at(place).gets(requests); got.Undecided() {
+			some = got
+		} else if !got.IsEmpty() {
+			return got
+		}
+	}
+	return some
+}
+
+// reaching is some of the requests that get as far as a place. Past a few rivals it
+// seeks only one piece: that is far cheaper, but leaves less choice of an example.
+func reaching(ladder *requestset.Ladder, place int, requests requestset.Set) requestset.Set {
+	const fewRivals = 16
+	if requests.IsEmpty() || requests.Undecided() {
+		return requests
+	}
+	rivals, blocked := ladder.Rivals(place, requests)
+	if blocked {
+		return requestset.Set{}
+	}
+	if len(rivals) <= fewRivals {
+		if rest, _ := requests.Without(rivals); !rest.Undecided() {
+			return rest
+		}
+	}
+	return requests.SomeWithout(rivals)
 }
 
 // reach is what a schema gets from all identities together.
 type reach struct {
 	// wins is set if it certainly gets a request, and undecided if it may.
 	wins, undecided bool
-	// first is the first route on which it matches.
-	first route
+	// who is the first identity that it names, and matched what it covers for them.
+	who     model.Identity
+	matched requestset.Set
 	// lostTo counts, for each earlier schema, the identities whose requests it takes. It is kept up until a win.
 	lostTo map[*model.Schema]int
 	// soleUser is the one user whom it has served so far.
 	soleUser string
 	// accounts are those that it names one by one.
 	accounts sets.Set[types.NamespacedName]
+	// custom is set unless it is an untouched default.
+	custom bool
 }
 
-// checkRoutes follows each natural identity down the ladder.
+// maxRungs bounds the identities times the schemas that match each. Tests lower it.
+var maxRungs = 30_000_000
+
+// giveUp leaves some identities unexamined. Any schema may yet get a request from one of them.
+func (c *checker) giveUp(identities int) {
+	c.unexamined = identities
+	for _, schema := range c.config.Schemas {
+		if c.reach[schema] == nil {
+			c.reach[schema] = &reach{}
+		}
+		c.reach[schema].undecided = !schema.Dangling()
+	}
+}
+
+// checkRoutes follows each natural identity down its ladder.
 func (c *checker) checkRoutes() {
-	identities := requestset.NaturalIdentities(c.config)
+	identities, walked := requestset.NaturalIdentities(c.config), 0
 	for i := range identities {
-		claims := c.router.Claims(identities[i].Identity)
-		var builtins []int
-		for place := range claims {
-			if schema := claims[place].Schema; !schema.Dangling() && c.pristine.Schema(schema.Name) != nil {
-				builtins = append(builtins, place)
+		if walked > maxRungs {
+			c.giveUp(len(identities) - i)
+			break
+		}
+		walk := route{who: &identities[i], ladder: c.router.Ladder(identities[i].Identity)}
+		walked += len(walk.ladder.Rungs)
+		for place, rung := range walk.ladder.Rungs {
+			if !rung.Schema.Dangling() && c.pristine.Schema(rung.Schema.Name) != nil {
+				walk.builtins = append(walk.builtins, place)
 			}
 		}
-		for place := range claims {
-			r := route{&claims[place], &identities[i], claims, place, builtins}
-			c.tally(r)
+		for place := range walk.ladder.Rungs {
+			r := walk.at(place)
+			seen := c.tally(r)
 			if r.Schema.Dangling() {
 				continue
 			}
 			c.checkTie(r)
-			if !r.Won.IsEmpty() && !c.isDefault(schemaRef(r.Schema)) {
+			if seen.custom {
 				c.checkExempt(r)
 				c.checkSystemTraffic(r)
 				c.checkLeaderElection(r)
-				c.checkDistinguisher(r)
-				c.checkLeases(r)
+				c.checkDistinguisher(r, seen)
+				c.checkLeases(r, seen)
 			}
 		}
 	}
@@ -70,23 +138,28 @@ func (c *checker) checkRoutes() {
 	}
 }
 
-func (c *checker) tally(r route) {
+func (c *checker) tally(r route) *reach {
 	seen := c.reach[r.Schema]
 	if seen == nil {
-		seen = &reach{first: r, lostTo: map[*model.Schema]int{}, accounts: sets.New(c.addedAccounts(r.Schema)...)}
+		seen = &reach{
+			who: r.who.Identity, matched: r.Matched, lostTo: map[*model.Schema]int{},
+			accounts: sets.New(c.addedAccounts(r.Schema)...), custom: !c.isDefault(schemaRef(r.Schema)),
+		}
 		c.reach[r.Schema] = seen
 	}
-	switch {
-	case r.Won.Undecided():
+	// catch-all is a safety net, which global-default shadows by design.
+	if seen.wins || r.Schema.Dangling() || r.Schema.Name == model.CatchAll {
+		return seen
+	}
+	if won := r.wins(); won.Undecided() {
 		seen.undecided = true
-	case !r.Won.IsEmpty():
-		// The route holds all of an identity's claims, and no finding will need it now.
-		seen.wins, seen.first = true, route{}
-	case !seen.wins:
-		for _, rival := range r.LostTo {
+	} else if seen.wins = !won.IsEmpty(); !seen.wins {
+		_, rivals := r.ladder.Reaching(r.place, r.Matched)
+		for _, rival := range rivals {
 			seen.lostTo[rival]++
 		}
 	}
+	return seen
 }
 
 // subjects are those through which the schema's rules name the identity.
@@ -119,11 +192,12 @@ func (c *checker) escape(schema *model.Schema, rule *flowcontrol.PolicyRulesWith
 		}
 		ladder := c.ladderOf(who.Identity)
 		past := sort.Search(len(ladder.Rungs), func(i int) bool { return precedes(schema, ladder.Rungs[i].Schema) })
-		rest, _ := ladder.Reaching(past, wanted)
+		rest := wanted
 		// The ladder leaves out a dangling schema, which would match all the same once it had its level.
 		if past > 0 && ladder.Rungs[past-1].Schema == schema {
 			rest = rest.Subtract(ladder.Rungs[past-1].Matched)
 		}
+		rest = reaching(ladder, past, rest)
 		if example = c.example(who.Identity, rest); example.Known {
 			return example, false
 		}

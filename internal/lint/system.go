@@ -38,25 +38,27 @@ var controllerAccounts = strings.Fields(`
 
 // checkSystemTraffic follows what a schema wins to the defaults that would otherwise get it.
 func (c *checker) checkSystemTraffic(r route) {
-	ref, rest := schemaRef(r.Schema), r.Won
-	if c.found(OverridesSystemTraffic, ref) {
-		return
-	}
 	// Most identities meet no default that serves the control plane, and then need no algebra.
-	later := slices.DeleteFunc(slices.Clone(r.builtins), func(place int) bool { return place <= r.place })
 	last := -1
-	for i, place := range later {
-		if c.overrides(r, r.claims[place].Schema) {
-			last = i
+	for _, place := range r.builtins {
+		if place > r.place && c.overrides(r, r.ladder.Rungs[place].Schema) {
+			last = place
 		}
 	}
-	if last >= 0 && r.Schema.Level.Type() == model.TypeExempt {
+	ref, rest := schemaRef(r.Schema), r.Matched
+	if last < 0 || c.found(OverridesSystemTraffic, ref) {
+		return
+	}
+	if r.Schema.Level.Type() == model.TypeExempt {
 		rest = rest.Subtract(fitForExempt)
 	}
-	for _, place := range later[:last+1] {
-		builtin, matched := r.claims[place].Schema, r.claims[place].Matched
-		if taken := rest.Intersect(matched); c.overrides(r, builtin) && c.inhabited(OverridesSystemTraffic, r.Schema, taken) {
-			after := r.claims[later[last]].Schema.Precedence()
+	for _, place := range r.builtins {
+		if place <= r.place || place > last {
+			continue
+		}
+		builtin, matched := r.ladder.Rungs[place].Schema, r.ladder.Rungs[place].Matched
+		if taken := reaching(r.ladder, r.place, rest.Intersect(matched)); c.overrides(r, builtin) && c.inhabited(OverridesSystemTraffic, r.Schema, taken) {
+			after := r.ladder.Rungs[last].Schema.Precedence()
 			if slices.ContainsFunc(r.subjects(), namesMany) {
 				after = c.lastSystemPrecedence()
 			}

@@ -71,7 +71,7 @@ func (c *checker) checkExempt(r route) {
 	if i < 0 {
 		return
 	}
-	if abuse := r.Won.Subtract(fitForExempt); c.inhabited(ExemptAbuse, r.Schema, abuse) {
+	if abuse := reaching(r.ladder, r.place, r.Matched.Subtract(fitForExempt)); c.inhabited(ExemptAbuse, r.Schema, abuse) {
 		c.flag(ExemptAbuse, ref, Finding{
 			Message: fmt.Sprintf("It exempts %s from every limit. One runaway client can then overload the server, and nothing will queue or reject it.",
 				explain.DescribeSubject(subjects[i])),
@@ -86,12 +86,12 @@ func (c *checker) checkLeaderElection(r route) {
 	if r.Schema.LevelName() != model.LeaderElection || c.found(BulkInLeaderElection, ref) {
 		return
 	}
-	bulk := r.Won.Subtract(renewals)
+	bulk := r.Matched.Subtract(renewals)
 	// Older defaults admit the locks that came before leases, and an edit is not to blame for those.
 	if builtin := c.pristine.Schema(r.Schema.Name); builtin != nil && builtin.LevelName() == model.LeaderElection {
 		bulk = bulk.Subtract(requestset.OfRule(&builtin.Spec.Rules[0], c.config.Version))
 	}
-	if c.inhabited(BulkInLeaderElection, r.Schema, bulk) {
+	if bulk = reaching(r.ladder, r.place, bulk); c.inhabited(BulkInLeaderElection, r.Schema, bulk) {
 		c.flag(BulkInLeaderElection, ref, Finding{
 			Message: fmt.Sprintf("It sends more than lease renewals to %s. Other requests can fill its %s, and the scheduler and controller manager then lose their leases.",
 				model.LeaderElection, words.Count(r.Schema.Level.Seats.Value.Nominal, "seat")),
@@ -101,12 +101,15 @@ func (c *checker) checkLeaderElection(r route) {
 	}
 }
 
-func (c *checker) checkDistinguisher(r route) {
+func (c *checker) checkDistinguisher(r route, seen *reach) {
 	ref, queues := schemaRef(r.Schema), r.Schema.Level.Queuing().Queues
 	if r.Schema.DistinguisherMethod() != "" || queues < 2 || c.found(MissingDistinguisher, ref) {
 		return
 	}
-	seen, subjects := c.reach[r.Schema], r.subjects()
+	won, subjects := r.wins(), r.subjects()
+	if won.IsEmpty() {
+		return
+	}
 	var who string
 	if i := slices.IndexFunc(subjects, namesMany); i >= 0 {
 		who = explain.DescribeSubject(subjects[i])
@@ -116,42 +119,39 @@ func (c *checker) checkDistinguisher(r route) {
 		seen.soleUser = r.who.User
 		return
 	}
-	if c.inhabited(MissingDistinguisher, r.Schema, r.Won) {
+	if c.inhabited(MissingDistinguisher, r.Schema, won) {
 		c.flag(MissingDistinguisher, ref, Finding{
 			Message: fmt.Sprintf("It has no distinguisherMethod, so all requests of %s are one flow. They share %d of the %d queues of %s, and one busy client delays all the others.",
 				who, r.Schema.Level.Queuing().HandSize, queues, r.Schema.LevelName()),
-			Example: c.example(r.who.Identity, r.Won),
+			Example: c.example(r.who.Identity, won),
 			Fix:     "Add distinguisherMethod: {type: ByUser}.",
 		})
 	}
 }
 
 // checkLeases looks for an account that the schema names, and whose lease renewals share a level with its lists.
-func (c *checker) checkLeases(r route) {
+func (c *checker) checkLeases(r route, seen *reach) {
 	ref, level := schemaRef(r.Schema), r.Schema.Level
+	if len(seen.accounts) == 0 || level.Type() == model.TypeExempt || level.Name == model.LeaderElection || c.found(LeasesUnprotected, ref) {
+		return
+	}
 	namespace, name, _ := r.who.ServiceAccount()
-	if level.Type() == model.TypeExempt || level.Name == model.LeaderElection || c.found(LeasesUnprotected, ref) ||
-		!c.reach[r.Schema].accounts.Has(types.NamespacedName{Namespace: namespace, Name: name}) {
+	if !seen.accounts.Has(types.NamespacedName{Namespace: namespace, Name: name}) {
 		return
 	}
 	own := model.LeaseRenewal
 	own.Verbs, own.Namespaces = []string{"update"}, []string{namespace}
 	renewal := resourceRequests(own)
-	var renewer *model.Schema
-	var bulk requestset.Set
-	for _, claim := range r.claims {
-		switch {
-		// An account may keep its lease in another namespace, and have it protected there.
-		case claim.Schema.LevelName() == model.LeaderElection && !claim.Won.Undecided() && claim.Won.Overlaps(renewals):
-			return
-		case renewer == nil && !claim.Schema.Dangling() && claim.Matched.Overlaps(renewal):
-			renewer = claim.Schema
-		}
-		if claim.Schema.Level == level && (bulk.IsEmpty() || bulk.Undecided()) && claim.Won.Overlaps(lists) {
-			bulk = claim.Won
-		}
+	renewer := r.at(r.ladder.Meeting(renewal)[0]).Schema
+	// An account may keep its lease in another namespace, and have it protected there.
+	if protected := r.intoLevel(c.config.Level(model.LeaderElection), renewals); renewer.Level != level || !protected.IsEmpty() && !protected.Undecided() {
+		return
 	}
-	if renewer.Level == level && (renewer == r.Schema || r.Won.Overlaps(lists)) && c.inhabited(LeasesUnprotected, r.Schema, bulk) {
+	bulk := r.gets(lists)
+	if renewer == r.Schema && bulk.IsEmpty() {
+		bulk = r.intoLevel(level, lists)
+	}
+	if c.inhabited(LeasesUnprotected, r.Schema, bulk) {
 		c.flag(LeasesUnprotected, ref, Finding{
 			Message: fmt.Sprintf("If %s/%s elects a leader, its lease renewals share %s with its own lists. When those fill the level, it can lose its leadership.",
 				namespace, name, level.Name),

@@ -29,7 +29,7 @@ func (p *Page) Findings(report *lint.Report) {
 }
 
 // Undecided explains a check that met the limit of the algebra.
-const Undecided = "The rules around it are too intricate to tell. For one request, explain gives an exact answer."
+const Undecided = "The rules around it are too many or too intricate to tell. For one request, explain gives an exact answer."
 
 func (p *Page) finding(f *lint.Finding) {
 	p.line("%s %s: %s %s", f.Severity, f.Rule, f.Kind, f.Name)
