@@ -145,12 +145,14 @@ func (c *checker) flag(rule Rule, ref model.Ref, f Finding) {
 	}
 }
 
-// flagAlso is flag, but adds a harm to a default to a finding that is about the object alone.
+// flagAlso is flag for a harm to a default, which joins any finding that the object has. Only the first harm is put into words.
 func (c *checker) flagAlso(rule Rule, ref model.Ref, f Finding) {
-	i := slices.IndexFunc(c.findings, func(old Finding) bool { return old.Subject == Subject{rule, ref} })
-	if i >= 0 && len(c.findings[i].Related) == 0 {
+	if i := slices.IndexFunc(c.findings, func(old Finding) bool { return old.Subject == Subject{rule, ref} }); i >= 0 {
 		old := &c.findings[i]
-		old.Message, old.Fix, old.Related = old.Message+"\n"+f.Message, old.Fix+"\n"+f.Fix, []model.Ref{f.victim}
+		if len(old.Related) == 0 {
+			old.Message, old.Fix = old.Message+"\n"+f.Message, old.Fix+"\n"+f.Fix
+		}
+		old.Related = append(old.Related, f.victim)
 	}
 	c.flag(rule, ref, f)
 }

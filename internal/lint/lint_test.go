@@ -123,6 +123,14 @@ func TestAStarvedDefaultIsToldBesideTheLevelsOwnFault(t *testing.T) {
 	wantSaid(t, findings[:1], "5 nominal seats", "from 245 to 745", "leader-election falls from 25 to 9")
 }
 
+func TestOneFindingRelatesEveryDefaultThatItShadows(t *testing.T) {
+	findings := only(check(with(schema("s", 850, "workload-low", rule(group("system:serviceaccounts")))), lint.Options{}), lint.ShadowedSchema)
+	want := []model.Ref{{Kind: model.KindSchema, Name: "kube-system-service-accounts"}, {Kind: model.KindSchema, Name: "service-accounts"}}
+	if len(findings) != 1 || !slices.Equal(findings[0].Related, want) {
+		t.Errorf("%+v", findings)
+	}
+}
+
 // grid has a schema that two others shadow, though only after the first has cut it into n×n pieces.
 func grid(n int) *model.Config {
 	var cells []modeltest.Cover

@@ -103,7 +103,7 @@ func (c *checker) flagShadowOfDefault(schema *model.Schema, rivals []*model.Sche
 	if !ok {
 		return
 	}
-	c.flag(ShadowedSchema, culprit, Finding{
+	c.flagAlso(ShadowedSchema, culprit, Finding{
 		Message: fmt.Sprintf("It shadows the default schema %s (%d), which is left with no request to send to %s.", schema.Name, schema.Precedence(), schema.LevelName()),
 		Example: c.example(seen.who, route{ladder: c.ladderOf(seen.who)}.takenBy(c.config.Schema(culprit.Name), seen.matched)),
 		Fix:     fmt.Sprintf("Narrow its subjects or rules. If it is meant to replace %s, annotate it %s: %s.", schema.Name, IgnoreAnnotation, ShadowedSchema),

@@ -40,7 +40,7 @@ type Finding struct {
 	Message string               `json:"message"`
 	Example model.Maybe[Example] `json:"example"`
 	Fix     string               `json:"fix"`
-	// Related are the other objects concerned: all that shadow it, the one it ties with, or a default that it harms.
+	// Related are the other objects concerned: all that shadow it, the one it ties with, or the defaults that it harms.
 	Related []model.Ref `json:"related"`
 
 	// victim is the default that the object harms, or else the object itself.
