@@ -55,7 +55,7 @@ To silence rules for one object, list their IDs, with commas, in its annotation
 }
 
 func (l *lintCommand) run(ctx context.Context) error {
-	c, err := l.load(ctx, &l.config, withoutFigures)
+	c, err := l.load(ctx, &l.config, withFigures) // They give the total seats.
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func askCluster(ctx context.Context, c *configuration, options *lint.Options) (n
 	if lint.NamesExtensions(c.Config) {
 		options.Types, _ = c.client.Types(ctx) // A type that is not known is given the benefit of the doubt.
 	}
-	lookup := c.client.FindAccounts(ctx, lint.NamedAccounts(c.change, *options))
+	lookup := c.client.FindAccounts(ctx, slices.DeleteFunc(lint.NamedAccounts(c.change, *options), c.files.CreatesAccount))
 	options.MissingAccounts = lookup.Missing
 	if len(lookup.Unchecked) == 0 {
 		return nil

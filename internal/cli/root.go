@@ -74,7 +74,7 @@ by whom, where a request lands and why. It never changes a cluster.`,
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
 	root.SetFlagErrorFunc(usageError)
-	a.connection.addFlags(root.PersistentFlags())
+	a.addFlags(root.PersistentFlags())
 	root.AddCommand(
 		newTop(a),
 		newExplain(a),

@@ -10,12 +10,17 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
-const kindKustomization = "Kustomization"
+const (
+	kindKustomization  = "Kustomization"
+	kindServiceAccount = "ServiceAccount"
+)
 
 // fields are an object before it has a type: it may be partial, or wrong.
 type fields = map[string]any
@@ -70,6 +75,9 @@ func (r *reader) collect(content fields, shape outline, at place) error {
 		return r.collectItems(content, shape, at)
 	case isAPF(apiVersion, kind):
 		return r.keep(content, shape, at)
+	case kind == kindServiceAccount:
+		metadata := fieldsOf(content, "metadata")
+		r.accounts = append(r.accounts, types.NamespacedName{Namespace: textOf(metadata, "namespace"), Name: textOf(metadata, "name")})
 	case kind == kindKustomization && strings.HasPrefix(apiVersion, "kustomize.config"), strings.HasPrefix(filepath.Base(at.file), "kustomization."):
 		r.warn("%s is a kustomization, which -f does not build; -k does", at.file)
 	case kind == "" && len(content) > 0:
@@ -151,7 +159,7 @@ func (r *reader) finish(names []string, findDump bool) *Files {
 		dump, change = splitDump(r.objects)
 	}
 	dump, change = r.lastOfEach(dump), r.lastOfEach(change)
-	return &Files{names: names, Warnings: r.warnings, dump: dump, change: change}
+	return &Files{names: names, Warnings: r.warnings, dump: dump, change: change, accounts: sets.New(r.accounts...)}
 }
 
 // lastOfEach drops an object that comes again later, as applying them in turn would.

@@ -58,7 +58,7 @@ func (d document) outline(b *budget) (outline, error) {
 	}
 	shape := d.outlineOf(root)
 	kind, apiVersion := child(root, "kind").Value, child(root, "apiVersion").Value
-	shape.skip = kind != "" && apiVersion != "" && shape.items == nil && !isAPF(apiVersion, kind) && kind != kindKustomization
+	shape.skip = kind != "" && apiVersion != "" && shape.items == nil && !isAPF(apiVersion, kind) && kind != kindKustomization && kind != kindServiceAccount
 	for i := 0; i < len(root.Content); i += 2 {
 		value := root.Content[i+1]
 		if _, known := kindOf(value.Value); known && root.Content[i].Value == "kind" && value.Value != kind {

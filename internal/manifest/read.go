@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/resource"
 )
 
@@ -27,15 +29,23 @@ type Files struct {
 	// names are the files, folders and kustomizations that were asked for.
 	names        []string
 	dump, change []object
+	accounts     sets.Set[types.NamespacedName]
 }
 
 // Given is false for the zero value, which stands for no files at all.
 func (f *Files) Given() bool { return len(f.names) > 0 }
 
+// CreatesAccount reports whether the files hold that service account. One
+// with no namespace, as Helm renders it, may be applied to any.
+func (f *Files) CreatesAccount(account types.NamespacedName) bool {
+	return f.accounts.HasAny(account, types.NamespacedName{Name: account.Name})
+}
+
 // reader gathers the objects of one input, which has one budget.
 type reader struct {
 	budget   budget
 	objects  []object
+	accounts []types.NamespacedName
 	warnings []string
 }
 

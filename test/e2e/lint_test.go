@@ -114,3 +114,26 @@ func TestLintLooksForAccountsIfItMay(t *testing.T) {
 		wantMentions(t, strings.Join(blind.Notes, "\n"), fmt.Sprintf("unknown-subject is skipped for %d service account", missing+1), "you may not look")
 	}
 }
+
+func TestLintKnowsTheAccountsThatTheFilesCreate(t *testing.T) {
+	apf := plugin(t, sharedServer(t, releases[0]))
+	const schema = `{apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema, metadata: {name: s}, spec: {
+  priorityLevelConfiguration: {name: workload-high}, rules: [{
+    subjects: [{kind: ServiceAccount, serviceAccount: {namespace: chart, name: new}}],
+    nonResourceRules: [{verbs: [get], nonResourceURLs: [/metrics]}]}]}}`
+	for metadata, want := range map[string][]string{
+		"{namespace: chart, name: new}": nil,
+		"{name: new}":                   nil,
+		"{namespace: other, name: new}": {"unknown-subject s"},
+	} {
+		file := saved(t, "chart.yaml", schema+"\n---\napiVersion: v1\nkind: ServiceAccount\nmetadata: "+metadata)
+		equal(t, "findings with the account "+metadata, lintOf(t, apf, "-f", file).names(), want)
+	}
+}
+
+func TestLintCountsSeatsAsTheServerDoes(t *testing.T) {
+	server := ownCluster(t, releases[0], "--max-requests-inflight=100", "--max-mutating-requests-inflight=50").Server
+	// 10 of 255 shares are 6 of 150 seats, and would be 24 of the usual 600.
+	out := plugin(t, server).run(t, "lint", "--fail-on=never", "-f", "../../examples/operator.yaml")
+	wantMentions(t, out.stdout, "too-few-seats: PriorityLevelConfiguration operator-lists", "6 nominal seats")
+}
