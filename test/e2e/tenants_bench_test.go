@@ -1,0 +1,41 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"syscall"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubectlapf/kubectl-apf/internal/modeltest"
+)
+
+func BenchmarkDiffOf500Tenants(b *testing.B) { on500Tenants(b, 1, "diff") }
+
+func BenchmarkLintOf500Tenants(b *testing.B) { on500Tenants(b, 0, "lint", "--fail-on=error") }
+
+// on500Tenants measures the whole process, from reading the file to printing.
+func on500Tenants(b *testing.B, exitCode int, args ...string) {
+	const limitMB = 200
+	for _, tenancy := range modeltest.Tenancies {
+		b.Run(string(tenancy), func(b *testing.B) {
+			var objects []runtime.Object
+			for _, schema := range modeltest.Tenants(500, tenancy) {
+				objects = append(objects, &schema)
+			}
+			p := offline(b).with(args...).with("--local", "-f", asFile(b, releases[0], objects))
+			var peak float64
+			for b.Loop() {
+				cmd := p.command(b.Context())
+				if out, err := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != exitCode {
+					b.Fatalf("%v\n%s", err, out)
+				}
+				peak = max(peak, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6)
+			}
+			if b.ReportMetric(peak, "peak-MB"); peak >= limitMB {
+				b.Errorf("it took %.0f MB, and the limit is %d", peak, limitMB)
+			}
+		})
+	}
+}
