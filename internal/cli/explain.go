@@ -18,6 +18,7 @@ type explainCommand struct {
 	output  outputFlags
 	request requestFlags
 	verify  bool
+	log     string
 
 	subject rest.ImpersonationConfig
 }
@@ -25,7 +26,7 @@ type explainCommand struct {
 func newExplain(a *app) *cobra.Command {
 	e := &explainCommand{app: a}
 	cmd := &cobra.Command{
-		Use:   "explain [VERB TYPE[.GROUP][/NAME] | METHOD /URL]",
+		Use:   "explain [VERB TYPE[.GROUP][/NAME] | METHOD /URL | --log FILE]",
 		Short: "Show where a request lands, and why",
 		Long: `Show the FlowSchema, priority level and queues that a request lands in, and
 why. With no request, show every route that an identity's requests can take.
@@ -33,7 +34,10 @@ why. With no request, show every route that an identity's requests can take.
 --as and --as-group name the identity asked about; your own credentials still
 read the configuration. Without them, the identity is your own.
 
-The verb is the API's, as for kubectl auth can-i: "kubectl get pods" sends list.`,
+The verb is the API's, as for kubectl auth can-i: "kubectl get pods" sends list.
+
+--log reads a client's log instead: kubectl -v=8 output, a controller's log or a
+bare UID. It tells APF's 429s from other throttling, and names the UIDs.`,
 		Example: `  # Every route of a service account
   kubectl apf explain --as=system:serviceaccount:shop:operator
 
@@ -44,7 +48,10 @@ The verb is the API's, as for kubectl auth can-i: "kubectl get pods" sends list.
   kubectl apf explain GET /api/v1/pods --as=alice --verify
 
   # On the defaults of a release, with no cluster
-  kubectl apf explain list nodes --as=system:kube-scheduler --local`,
+  kubectl apf explain list nodes --as=system:kube-scheduler --local
+
+  # What a client's log complains of, and the cure
+  kubectl apf explain --log examples/client.log`,
 		ValidArgsFunction: a.completeRequest,
 		RunE:              func(cmd *cobra.Command, args []string) error { return e.run(cmd.Context(), args) },
 	}
@@ -52,6 +59,7 @@ The verb is the API's, as for kubectl auth can-i: "kubectl get pods" sends list.
 	e.output.addFlags(cmd.Flags())
 	e.request.addFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&e.verify, "verify", false, "Ask the server too, with a request that does nothing; exit 1 if it disagrees")
+	cmd.Flags().StringVar(&e.log, "log", "", "A client's log `file` to explain, - for standard input, or a UID")
 	return cmd
 }
 
@@ -74,6 +82,9 @@ func (e *explainCommand) validate(args []string) error {
 
 func (e *explainCommand) run(ctx context.Context, args []string) error {
 	e.subject = e.takeSubject()
+	if e.config.flags.Changed("log") {
+		return e.explainLog(ctx, args)
+	}
 	if len(args) > 0 { // A malformed request should not wait for a server.
 		if _, err := e.phrase(e.request, args, &origin{}).Parse(nil); err != nil {
 			return err

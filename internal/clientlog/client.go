@@ -1,0 +1,215 @@
+package clientlog
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+const (
+	// reach is how many lines apart two may be and still tell of one response. It spans kubectl's dump of a Status.
+	reach = 40
+	// maxTraced bounds the paths that a client remembers.
+	maxTraced = 1000
+)
+
+// client follows the lines of one process, and joins those that tell of the same response.
+type client struct {
+	emit func(model.LogEntry)
+	// line is the number of the current line in the whole log, and own among this client's.
+	line, own int
+
+	// open is the entry that later lines may add to.
+	open *draft
+	// asked is the request that the next status answers. It is empty if several are in flight.
+	asked    target
+	inFlight int
+	// traced are the paths whose every response the log shows, so that notes on their retries add none.
+	traced sets.Set[string]
+	// inBody is set within a body that klog spreads over lines, and that is no 429's.
+	inBody bool
+}
+
+type draft struct {
+	model.LogEntry
+	target target
+	// status is zero unless the log has the response's status line.
+	status  int
+	lastOwn int
+}
+
+func (c *client) read(line int, text string) {
+	c.line = line
+	c.own++
+	if c.open != nil && c.own-c.open.lastOwn > reach {
+		c.flush()
+	}
+	if c.skipsBody(text) || c.readExchange(text) || c.readRetry(text) || c.readLimiter(text) {
+		return
+	}
+	c.readHeaders(text)
+	if refusal, found := refusalIn(text); found {
+		c.readRefusal(refusal, text)
+	} else if uid := bareUIDIn(text); uid != "" {
+		c.start(model.SymptomNone, target{}).BareUID = uid
+		c.flush()
+	}
+}
+
+func (c *client) start(symptom model.Symptom, t target) *draft {
+	c.flush()
+	c.open = &draft{LogEntry: model.LogEntry{Line: c.line, Symptom: symptom}, target: t, lastOwn: c.own}
+	return c.open
+}
+
+func (c *client) flush() {
+	d := c.open
+	if c.open = nil; d == nil {
+		return
+	}
+	if d.Symptom != model.SymptomNone {
+		d.Request = d.target.String()
+	} else if d.SchemaUID == "" && d.LevelUID == "" && d.BareUID == "" {
+		return
+	}
+	c.emit(d.LogEntry)
+}
+
+// skipsBody passes over the objects that a client sends and gets: an Event may quote any complaint.
+func (c *client) skipsBody(text string) bool {
+	if c.inBody = c.inBody && strings.Contains(text, "\t"); c.inBody {
+		return true
+	}
+	served := c.open != nil && c.open.status != 0 && c.open.status != http.StatusTooManyRequests
+	if strings.Contains(text, "Request Body") || served && strings.Contains(text, "Response Body") {
+		c.inBody = strings.HasSuffix(text, "=<")
+		return true
+	}
+	return false
+}
+
+// readExchange reads the line that starts a request or a response.
+func (c *client) readExchange(text string) bool {
+	if _, found := firstOf(requestStarts, text); found {
+		c.flush()
+		c.asked = targetIn(text)
+		c.trace(c.asked)
+		if c.inFlight++; c.inFlight > 1 {
+			c.asked = target{}
+		}
+		return true
+	}
+	code, found := firstOf(statuses, text)
+	if !found {
+		return false
+	}
+	t := targetIn(text)
+	c.trace(t)
+	d := c.start(model.SymptomNone, cmp.Or(t, c.asked))
+	c.asked, c.inFlight = target{}, max(c.inFlight-1, 0)
+	if d.status, _ = strconv.Atoi(code); d.status == http.StatusTooManyRequests { // A failed connection has no code.
+		d.Symptom = model.Symptom429
+	}
+	c.readHeaders(text)
+	return true
+}
+
+func (c *client) trace(t target) {
+	if c.traced == nil || len(c.traced) >= maxTraced {
+		c.traced = sets.New[string]()
+	}
+	if t.url != "" && !c.traced.Has(t.path()) {
+		c.traced.Insert(strings.Clone(t.path()))
+	}
+}
+
+func (c *client) readHeaders(text string) {
+	h, d := headersIn(text), c.open
+	if h.schema != "" || h.level != "" {
+		repeats := d != nil && (h.schema != "" && d.SchemaUID != "" || h.level != "" && d.LevelUID != "")
+		if d == nil || repeats || d.status == 0 && d.Symptom != model.SymptomNone {
+			d = c.start(model.SymptomNone, target{})
+		}
+		d.SchemaUID, d.LevelUID = cmp.Or(h.schema, d.SchemaUID), cmp.Or(h.level, d.LevelUID)
+	}
+	if h.body != model.RefusalUnseen && d != nil && d.status == http.StatusTooManyRequests && !d.HasHeaders {
+		d.HasHeaders, d.Refusal = true, max(d.Refusal, h.body)
+	}
+}
+
+// readRetry reads client-go's notes on a retry, which may repeat a response that the log has shown.
+func (c *client) readRetry(text string) bool {
+	schema, was429 := retryOf429.find(text)
+	if !was429 && !retryOfSome.in(text) {
+		return false
+	}
+	t, d := targetIn(text), c.open
+	follows := d != nil && d.Symptom == model.Symptom429 && d.target.mayBe(t)
+	switch {
+	case follows && was429 && d.status != 0 && (d.SchemaUID == "" || d.SchemaUID == types.UID(schema)):
+		d.target, d.status = t, 0 // Its status line accounts for one note only.
+	case follows && !was429:
+		d.target = cmp.Or(d.target, t)
+		c.flush()
+		return true
+	case c.traced.Has(t.path()):
+		d = c.start(model.SymptomNone, t)
+	case was429:
+		d = c.start(model.Symptom429, t)
+	default:
+		d = c.start(model.SymptomRetry, t)
+	}
+	d.SchemaUID = types.UID(strings.Clone(schema))
+	return true
+}
+
+func (c *client) readLimiter(text string) bool {
+	delay, waited := firstOf(limiterWaits, text)
+	if !waited && !limiterRefusal.in(text) {
+		return false
+	}
+	wait, t := waitOf(delay), targetIn(text)
+	if c.repeatsWait(wait, t) {
+		return true
+	}
+	c.start(model.SymptomLimiter, t).Wait = wait
+	return true
+}
+
+// repeatsWait knows the second copy of a long wait, which client-go writes at -v=3 and above.
+func (c *client) repeatsWait(wait model.Maybe[time.Duration], t target) bool {
+	d := c.open
+	measured := wait.Value > time.Second && wait.Value%time.Millisecond != 0 // Two real waits never agree to the nanosecond.
+	if !measured || d == nil || d.Wait != wait || d.target != t {
+		return false
+	}
+	c.flush()
+	return true
+}
+
+// readRefusal reads the body of a 429, or an error made of it.
+func (c *client) readRefusal(refusal model.Refusal, text string) {
+	d := c.open
+	if d == nil || d.status != http.StatusTooManyRequests || contradicts(d.Refusal, refusal) {
+		d = c.start(model.Symptom429, target{})
+	}
+	d.Refusal, d.lastOwn = max(d.Refusal, refusal), c.own
+	if _, last := firstOf(lastWords, text); last {
+		c.flush()
+	}
+}
+
+// contradicts reports whether two signs cannot be of the same response.
+func contradicts(a, b model.Refusal) bool {
+	if a == model.RefusalUnseen || b == model.RefusalUnseen {
+		return false
+	}
+	return a.IsStatus() != b.IsStatus() || a != b && min(a, b) >= model.RefusalOverload
+}

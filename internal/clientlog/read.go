@@ -1,0 +1,89 @@
+// Package clientlog reads the log of a Kubernetes client, and emits what it says
+// of throttled requests. docs/client-logs.md lists the wordings.
+package clientlog
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubectlapf/kubectl-apf/internal/logfile"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+const (
+	// MaxLineBytes is the length from which a line is skipped.
+	MaxLineBytes = 1 << 20
+	// maxClients bounds the containers that are followed at once.
+	maxClients = 1000
+)
+
+// ErrNotText is for a binary file.
+var ErrNotText = errors.New("it is not text")
+
+// Extent is how much of a log was read.
+type Extent struct {
+	Lines, Skipped int
+	// CutOff is set if a compressed log ends early.
+	CutOff bool
+}
+
+// unescape lays bare what JSON and klog have quoted, so that one pattern serves every format.
+var unescape = strings.NewReplacer(`\\\"`, `"`, `\"`, `"`, `\n`, " ", `\t`, "\t", `\u0026`, "&")
+
+// Read emits the entries of a log, each once it is complete.
+func Read(ctx context.Context, stream io.Reader, emit func(model.LogEntry)) (Extent, error) {
+	var extent Extent
+	text, err := logfile.Text(stream)
+	if err != nil {
+		return extent, err
+	}
+	clients := map[string]*client{}
+	finish := func() {
+		for _, name := range slices.Sorted(maps.Keys(clients)) {
+			clients[name].flush()
+		}
+		clear(clients)
+	}
+	err = logfile.Lines(text, MaxLineBytes, func(raw []byte, tooLong bool) error {
+		extent.Lines++
+		if tooLong {
+			extent.Skipped++
+			return ctx.Err()
+		}
+		// Truncating a log under its writer leaves zeros before the next line.
+		name, line := splitPrefix(strings.TrimLeft(string(raw), "\x00"))
+		if extent.Lines == 1 && strings.Contains(line, "\x00") {
+			return ErrNotText
+		}
+		if clients[name] == nil {
+			if len(clients) == maxClients {
+				finish()
+			}
+			clients[strings.Clone(name)] = &client{emit: emit}
+		}
+		if strings.Contains(line, `\`) {
+			line = unescape.Replace(line)
+		}
+		clients[name].read(extent.Lines, line)
+		return ctx.Err()
+	})
+	finish()
+	if extent.CutOff = errors.Is(err, io.ErrUnexpectedEOF); extent.CutOff {
+		return extent, nil
+	}
+	return extent, err
+}
+
+// splitPrefix takes off the container's name that kubectl logs --prefix adds.
+func splitPrefix(line string) (name, rest string) {
+	if strings.HasPrefix(line, "[pod/") {
+		if name, rest, found := strings.Cut(line, "] "); found {
+			return name, rest
+		}
+	}
+	return "", line
+}

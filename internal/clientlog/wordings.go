@@ -1,0 +1,121 @@
+package clientlog
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// wording is a pattern, behind a word that is far cheaper to look for.
+type wording struct {
+	hint    string
+	pattern *regexp.Regexp
+}
+
+func worded(hint, pattern string) wording { return wording{hint, regexp.MustCompile(pattern)} }
+
+// find gives the pattern's first group that took part, if it has any.
+func (w wording) find(text string) (group string, found bool) {
+	if !strings.Contains(text, w.hint) {
+		return "", false
+	}
+	groups := w.pattern.FindStringSubmatch(text)
+	for i := 1; i < len(groups) && group == ""; i++ {
+		group = groups[i]
+	}
+	return group, groups != nil
+}
+
+func (w wording) in(text string) bool {
+	_, found := w.find(text)
+	return found
+}
+
+func firstOf(wordings []wording, text string) (group string, found bool) {
+	for _, w := range wordings {
+		if group, found = w.find(text); found {
+			break
+		}
+	}
+	return group, found
+}
+
+const (
+	uid = `([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b`
+	// is joins a key to its value, in klog's text, logfmt and JSON.
+	is       = `"?[=:] ?"?`
+	method   = `(GET|HEAD|POST|PUT|PATCH|DELETE)`
+	url      = `(https?://[^\s"']+)`
+	duration = `(\d[\d.hmsµun]*)`
+)
+
+// The client's own limiter.
+var (
+	limiterWaits = []wording{
+		worded("Throttling request took", `Throttling request took `+duration),
+		worded("Waited for", `Waited for `+duration+`(?: due to client-side throttling|, retries: \d)`),
+		worded("Waited before sending request", `\bdelay`+is+duration+`|$`),
+		worded("client-side throttling, not priority and fairness", ``),
+	}
+	// The limiter's other errors are those of a context that ended for reasons of its own.
+	limiterRefusal = worded("rate: Wait(n=1) would exceed context deadline", ``)
+)
+
+// client-go's notes on a retry. It writes the first only if its limiter delayed the retry too.
+var (
+	retryOf429  = worded("due to server-side throttling", `FlowSchema UID: "`+uid+`|$`)
+	retryOfSome = worded("Got a Retry-After", ``)
+)
+
+// What kubectl -v=6 and above, and curl, show of an exchange.
+var (
+	requestStarts = []wording{
+		worded(" http", `(?:\] |"|\t)`+method+` `+url+`\s*(?:$|"[,}])`),
+		worded("Request", `(?:"|\t)Request(?:"|\t).*\bverb`+is),
+		worded("curl -", `curl (?:-k )?-v -X`),
+	}
+	statuses = []wording{
+		worded(" milliseconds", `(?:Response Status:|[A-Z]+ https?://\S+) (?:(\d{3}) [\w -]*)? in \d+ milliseconds`),
+		worded("Response Status: ", `Response Status: (\d{3})`),
+		worded("Response", `(?:"|\t)Response(?:"|\t).*?\bstatus`+is+`(\d{3})?`),
+		worded("HTTP/", `(?:^|\s)HTTP/[123](?:\.\d)? (\d{3})\b`),
+	}
+	schemaHeader = regexp.MustCompile(`x-kubernetes-pf-flowschema-uid\W+` + uid)
+	levelHeader  = regexp.MustCompile(`x-kubernetes-pf-prioritylevel-uid\W+` + uid)
+	contentType  = regexp.MustCompile(`content-type\W+(text/plain|application/(?:json|yaml|cbor|vnd\.kubernetes))`)
+	bareUID      = regexp.MustCompile(`^["']?` + uid + `["']?$`)
+)
+
+// Where a line names its request.
+var (
+	methodAndURL = regexp.MustCompile(`\b` + method + `[: ]` + url)
+	methodField  = regexp.MustCompile(`(?:\bverb` + is + `| -X)` + method)
+	anyURL       = regexp.MustCompile(`(?:\b(?i:url)` + is + `|attempt \d+ to |  ?')` + url)
+)
+
+// refusals are the bodies of 429s, and the errors that clients make of them.
+var refusals = []struct {
+	wording
+	refusal model.Refusal
+}{
+	{worded("Cannot evict pod as it would violate the pod", ``), model.RefusalBudget},
+	{worded("storage is (re)initializing", ``), model.RefusalCache},
+	{worded("The apiserver is shutting down, please try again later", ``), model.RefusalShutdown},
+	{worded("Too many requests, please try again later", ``), model.RefusalOverload},
+	{worded("the server has received too many requests and has asked us to try again later", ``), model.RefusalNotStatus},
+	{worded("returned 429 - backing off", ``), model.RefusalUnseen},
+	{worded("Error from server (TooManyRequests)", ``), model.RefusalUnseen},
+}
+
+// lastWords are kubectl's, after which it says no more of a response.
+var lastWords = []wording{worded("Error from server", ``), worded("error when evicting", ``)}
+
+func refusalIn(text string) (model.Refusal, bool) {
+	for _, r := range refusals {
+		if r.in(text) {
+			return r.refusal, true
+		}
+	}
+	return model.RefusalUnseen, false
+}

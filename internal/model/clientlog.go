@@ -1,0 +1,60 @@
+package model
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Symptom is what a client's log shows of one request.
+type Symptom int
+
+// The symptoms. The zero value is a mention of UIDs, with nothing wrong.
+const (
+	SymptomNone Symptom = iota
+	// SymptomLimiter is a wait in the client's own rate limiter, or a request that it refused.
+	SymptomLimiter
+	// SymptomRetry is a retry after a Retry-After header, whose status is not shown.
+	SymptomRetry
+	// Symptom429 is a response with that status.
+	Symptom429
+)
+
+// Refusal is what a 429 says of itself, from the vaguest to the most exact.
+type Refusal int
+
+// The refusals.
+const (
+	RefusalUnseen Refusal = iota
+	// RefusalNotStatus is client-go's stand-in message for a body that it could not decode.
+	RefusalNotStatus
+	// RefusalPlain and RefusalStatus are known by their Content-Type alone.
+	RefusalPlain
+	RefusalStatus
+	// The rest are known by their words.
+	RefusalOverload
+	RefusalShutdown
+	RefusalBudget
+	RefusalCache
+)
+
+// IsStatus reports whether the body is a Status object, which only a request's handler sends.
+func (r Refusal) IsStatus() bool {
+	return r == RefusalStatus || r == RefusalBudget || r == RefusalCache
+}
+
+// LogEntry is what a client's log says of one request, on however many lines.
+// It holds none of the log's own text, which may have credentials in it.
+type LogEntry struct {
+	// Line is its first, counted from 1.
+	Line    int
+	Symptom Symptom
+	Refusal Refusal
+	// HasHeaders is set if the log shows the response's headers, so that a missing one was not sent.
+	HasHeaders bool
+	// Request is a verb and a type, such as "list pods", if the log shows them.
+	Request string
+	Wait    Maybe[time.Duration]
+	// BareUID stood alone on its line, and so may be of either kind.
+	SchemaUID, LevelUID, BareUID types.UID
+}
