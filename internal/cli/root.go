@@ -82,6 +82,7 @@ by whom, where a request lands and why. It never changes a cluster.`,
 		newLevels(a),
 		newLint(a),
 		newDiff(a),
+		newTraffic(a),
 		newVersion(a),
 		newCompletion(),
 	)

@@ -1,0 +1,120 @@
+package auditlog
+
+import (
+	"bytes"
+	"errors"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/goccy/go-json"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// Why a line is skipped.
+var (
+	errBroken  = errors.New("it is cut off, or is not valid JSON")
+	errForeign = errors.New("it is not an audit event")
+)
+
+// wireEvent is an Event of audit.k8s.io, or with Items an EventList.
+type wireEvent struct {
+	Kind         string           `json:"kind"`
+	AuditID      string           `json:"auditID"`
+	Stage        model.AuditStage `json:"stage"`
+	RequestURI   string           `json:"requestURI"`
+	Verb         string           `json:"verb"`
+	User         wireUser         `json:"user"`
+	Impersonated wireUser         `json:"impersonatedUser"`
+	Status       struct {
+		Code   int    `json:"code"`
+		Reason string `json:"reason"`
+	} `json:"responseStatus"`
+	Received    string `json:"requestReceivedTimestamp"`
+	Annotations struct {
+		Decision string `json:"authorization.k8s.io/decision"`
+		// Reason stands alone when the authorizer itself fails.
+		Reason    string `json:"authorization.k8s.io/reason"`
+		QueueWait string `json:"apiserver.latency.k8s.io/apf-queue-wait"`
+	} `json:"annotations"`
+	Items []wireEvent `json:"items"`
+}
+
+type wireUser struct {
+	Name   string   `json:"username"`
+	Groups []string `json:"groups"`
+}
+
+// decoder keeps its scratch space from one record to the next.
+type decoder struct {
+	wire wireEvent
+	key  []byte
+}
+
+// decode appends the events of one record. With an error, it may still have found some.
+func (d *decoder) decode(events []model.AuditEvent, record []byte) ([]model.AuditEvent, error) {
+	start := bytes.IndexByte(record, '{')
+	if start < 0 {
+		return events, errForeign
+	}
+	d.wire = wireEvent{}
+	var err error
+	if string(bytes.TrimSpace(record[:start])) == "[" && bytes.HasSuffix(record, []byte("]")) {
+		err = json.Unmarshal(record, &d.wire.Items)
+	} else {
+		// What comes before is a prefix, such as a node's name. A comma follows an item of an array.
+		err = json.Unmarshal(bytes.TrimSuffix(record[start:], []byte(",")), &d.wire)
+	}
+	switch {
+	case err != nil && bytes.Contains(record, []byte(`"kind"`)) && !json.Valid(record[start:]):
+		return events, errBroken
+	case err != nil:
+		return events, errForeign
+	case len(d.wire.Items) == 0 && d.wire.Kind != "EventList":
+		return d.convert(events, &d.wire)
+	}
+	for i := range d.wire.Items {
+		var itemErr error
+		if events, itemErr = d.convert(events, &d.wire.Items[i]); itemErr != nil {
+			err = itemErr
+		}
+	}
+	return events, err
+}
+
+func (d *decoder) convert(events []model.AuditEvent, w *wireEvent) ([]model.AuditEvent, error) {
+	switch w.Stage {
+	case model.StageReceived, model.StageStarted, model.StageComplete, model.StagePanic:
+	default:
+		return events, errForeign
+	}
+	if w.AuditID == "" || w.RequestURI == "" {
+		return events, errForeign
+	}
+	who := w.User
+	if w.Impersonated.Name != "" {
+		who = w.Impersonated
+	}
+	event := model.AuditEvent{
+		Stage: w.Stage, Identity: model.Identity{User: who.Name, Groups: who.Groups}, Impersonated: w.Impersonated.Name != "",
+		Verb: w.Verb, URI: w.RequestURI, Code: w.Status.Code, Reason: w.Status.Reason,
+		ReachedAuthorizer: w.Annotations.Decision != "" || w.Annotations.Reason != "",
+	}
+	if w.Received != "" {
+		var err error
+		if event.Received, err = time.Parse(time.RFC3339Nano, w.Received); err != nil {
+			return events, errForeign
+		}
+	}
+	if w.Annotations.QueueWait != "" {
+		wait, err := time.ParseDuration(w.Annotations.QueueWait)
+		event.QueueWait = model.Maybe[time.Duration]{Value: wait, Known: err == nil}
+	}
+	// A client may choose its audit ID, and use it again, so the ID alone is no key.
+	d.key = d.key[:0]
+	for _, part := range [...]string{w.AuditID, w.Received, w.User.Name, w.Verb, w.RequestURI} {
+		d.key = append(append(d.key, part...), 0)
+	}
+	event.Key = xxhash.Sum64(d.key)
+	return append(events, event), nil
+}

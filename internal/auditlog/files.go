@@ -1,0 +1,136 @@
+package auditlog
+
+import (
+	"bufio"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+const bufferBytes = 128 << 10
+
+// Logs are the files to read.
+type Logs struct {
+	// Size is their total in bytes as stored, or zero if one is a pipe.
+	Size int64
+
+	files      []file
+	subfolders []string
+	stdin      io.Reader
+	read       atomic.Int64
+}
+
+type file struct {
+	path string
+	// inFolder is true if the user named only its folder, which may hold other things too.
+	inFolder bool
+}
+
+func (f file) name() string {
+	if f.path == Stdin {
+		return "standard input"
+	}
+	return f.path
+}
+
+// Find lists the files that the paths name. A folder gives those directly inside it.
+func Find(paths []string, stdin io.Reader) (*Logs, error) {
+	l := &Logs{stdin: stdin}
+	sized := true
+	for _, path := range paths {
+		if path == Stdin {
+			l.files, sized = append(l.files, file{path: path}), false
+			continue
+		}
+		info, err := os.Stat(path)
+		switch {
+		case err != nil:
+		case info.IsDir():
+			err = l.addFolder(path)
+		default:
+			l.files, sized = append(l.files, file{path: path}), sized && info.Mode().IsRegular()
+			l.Size += info.Size()
+		}
+		if err != nil {
+			return nil, unreadable(path, err)
+		}
+	}
+	if !sized {
+		l.Size = 0
+	}
+	return l, nil
+}
+
+func (l *Logs) addFolder(folder string) error {
+	entries, err := os.ReadDir(folder)
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		switch info, err := os.Stat(path); {
+		case err != nil: // A link to a log that has been rotated away.
+		case info.IsDir():
+			l.subfolders = append(l.subfolders, path)
+		case info.Mode().IsRegular():
+			l.files = append(l.files, file{path: path, inFolder: true})
+			l.Size += info.Size()
+		}
+	}
+	return err
+}
+
+// BytesRead is how much of Size has been read. It may be called during Read.
+func (l *Logs) BytesRead() int64 { return l.read.Load() }
+
+func unreadable(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %s: %w\nName an audit log that you may read, a folder of them, or - for standard input", name, err)
+}
+
+// stored is a file's own bytes. It keeps a failure to read them apart from damage within them.
+type stored struct {
+	io.ReadCloser
+	count *atomic.Int64
+	err   error
+}
+
+func (s *stored) Read(p []byte) (int, error) {
+	n, err := s.ReadCloser.Read(p)
+	s.count.Add(int64(n))
+	if err != nil && !errors.Is(err, io.EOF) {
+		s.err = err
+	}
+	return n, err
+}
+
+func (l *Logs) open(f file) (*stored, error) {
+	if f.path == Stdin {
+		return &stored{ReadCloser: io.NopCloser(l.stdin), count: &l.read}, nil
+	}
+	opened, err := os.Open(f.path)
+	return &stored{ReadCloser: opened, count: &l.read}, err
+}
+
+// asText unpacks gzip, and follows a byte-order mark.
+func asText(raw io.Reader) (*bufio.Reader, error) {
+	buffered := bufio.NewReaderSize(raw, bufferBytes)
+	text := io.Reader(buffered)
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		var err error
+		if text, err = gzip.NewReader(buffered); err != nil {
+			return nil, err
+		}
+	}
+	return bufio.NewReaderSize(transform.NewReader(text, unicode.BOMOverride(transform.Nop)), bufferBytes), nil
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// showProgress draws a bar on a terminal until stop is called, which wipes it. A size of zero is unknown.
+func (c console) showProgress(size int64, done func() int64) (stop func()) {
+	width := terminalWidth(c.ErrOut)
+	if width == 0 {
+		return func() {}
+	}
+	stopped := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		ticks := time.Tick(200 * time.Millisecond)
+		for wipe := ""; ; wipe = "\r" + ansi.EraseLineRight {
+			select {
+			case <-stopped:
+				fmt.Fprint(c.ErrOut, wipe)
+				return
+			case <-ticks:
+				fmt.Fprint(c.ErrOut, "\r", ansi.Truncate(progressLine(done(), size), width-1, ""), ansi.EraseLineRight)
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		drawing.Wait()
+	}
+}
+
+func progressLine(done, size int64) string {
+	const cells, megabyte = 30, 1_000_000
+	if size == 0 {
+		return fmt.Sprintf("Reading: %d MB", done/megabyte)
+	}
+	size = max(size, done) // A log may still be growing.
+	filled := int(cells * done / size)
+	return fmt.Sprintf("Reading %s%s %d of %d MB", strings.Repeat("█", filled), strings.Repeat("░", cells-filled), done/megabyte, size/megabyte)
+}

@@ -1,0 +1,223 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/traffic"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// How much of a replay is shown without -o wide.
+const (
+	trafficRows    = 10
+	trafficKinds   = 2
+	trafficNames   = 5
+	trafficMinutes = 3
+	trafficColumns = 60
+)
+
+// Traffic writes a replay: the verdict, the moves if a change was tried, and where, whose and when the requests were.
+// Without headers it writes only the rows of the schemas.
+func (p *Page) Traffic(r *traffic.Report, changed bool) {
+	if p.NoHeaders {
+		p.trafficSchemas(r.Schemas, len(r.Schemas))
+		return
+	}
+	p.trafficVerdict(r)
+	if r.Requests > 0 {
+		if changed {
+			p.trafficMoves(r)
+		}
+		p.trafficLevels(r.Levels)
+		p.trafficSchemas(r.Schemas, p.atMost(trafficRows))
+		if len(r.Unmatched) > 0 {
+			p.line("Nothing matched %s.", words.List(r.Unmatched, p.atMost(trafficNames)))
+		}
+		p.trafficUsers(r)
+		p.trafficMinutes(r)
+	}
+	p.gapLine()
+	p.sourceCaption()
+	p.line("It may not be the one that was in force at the time.")
+}
+
+func (p *Page) trafficVerdict(r *traffic.Report) {
+	verdict := words.Count(r.Requests, "request") + " came to APF"
+	if r.Period != nil {
+		verdict += " " + trafficPeriod(r.Period)
+	}
+	switch {
+	case r.Requests == 0:
+		p.line("%s.", verdict)
+	case r.Unanswered == r.Requests:
+		p.line("%s. The log has no responses, so their 429s are unknown.", verdict)
+	case r.Throttled == 0:
+		p.line("%s. It rejected none.", verdict)
+	default:
+		verdict += fmt.Sprintf(". It rejected %d (%s)", r.Throttled, words.Percent(r.Throttled, r.Requests))
+		if worst := r.MostThrottled(1); len(worst) > 0 {
+			verdict += fmt.Sprintf(", %d of them from %s", worst[0].Throttled, model.ShortUser(worst[0].Name))
+		}
+		p.line("%s.", verdict)
+	}
+	var apart table
+	add := func(n int, what string) {
+		if n > 0 {
+			apart.add(gap+strconv.Itoa(n), what)
+		}
+	}
+	add(r.Other429s, "got a 429 that was not APF's, as for a blocked eviction")
+	add(r.Unanswered, "had no response in the log, so a 429 or impersonation would not show")
+	add(r.Bypassed, "more bypassed APF, as exec and logs do")
+	add(r.Refused, "more failed authentication or impersonation, before APF")
+	add(r.FilteredOut, "more did not pass the filters")
+	p.table(apart)
+	if r.Period == nil && r.LogPeriod != nil {
+		p.line("The log runs %s.", trafficPeriod(r.LogPeriod))
+	}
+}
+
+func trafficPeriod(period *traffic.Period) string {
+	last := period.Last.Format(time.DateTime)
+	last = strings.TrimPrefix(last, period.First.Format(time.DateOnly+" "))
+	return fmt.Sprintf("from %s to %s UTC", period.First.Format(time.DateTime), last)
+}
+
+func (p *Page) trafficMoves(r *traffic.Report) {
+	p.gapLine()
+	if len(r.Moves) == 0 {
+		p.line("The change would move none of them.")
+		return
+	}
+	moved := 0
+	for _, move := range r.Moves {
+		moved += move.Requests
+	}
+	p.line("The change would move %d (%s). The tables show them as moved.", moved, words.Percent(moved, r.Requests))
+	t := table{headers: []string{"MOVE", "REQUESTS", "429s", "WHOSE"}}
+	shown := r.Moves[:min(len(r.Moves), p.atMost(trafficRows))]
+	for _, move := range shown {
+		var whose []string
+		for _, user := range move.Users {
+			whose = append(whose, fmt.Sprintf("%s (%d)", model.ShortUser(user.Name), user.Requests))
+		}
+		t.add(move.From+" → "+move.To, strconv.Itoa(move.Requests), strconv.Itoa(move.Throttled), words.List(whose, p.atMost(trafficNames)))
+		if move.FromLevel != move.ToLevel {
+			t.add(gap+"level "+move.FromLevel+" → "+move.ToLevel, "", "", "")
+		}
+	}
+	p.gapLine()
+	p.table(t)
+	p.trafficRest(len(r.Moves)-len(shown), "move")
+}
+
+func (p *Page) trafficRest(hidden int, noun string) {
+	if hidden > 0 {
+		p.caption("… and %s (-o wide shows all)", words.Count(hidden, "more "+noun))
+	}
+}
+
+func shareCells(share traffic.Share, more ...string) []string {
+	return append([]string{share.Name, strconv.Itoa(share.Requests), strconv.Itoa(share.Throttled)}, more...)
+}
+
+func (p *Page) trafficLevels(levels []traffic.Level) {
+	levels = slices.DeleteFunc(slices.Clone(levels), func(l traffic.Level) bool { return l.Requests == 0 })
+	t := table{headers: []string{"LEVEL", "REQUESTS", "429s"}}
+	if slices.ContainsFunc(levels, func(l traffic.Level) bool { return l.QueueWait != nil }) {
+		t.headers = append(t.headers, "QUEUE WAIT, WHERE LOGGED")
+	}
+	for _, level := range mostTelling(levels, p.atMost(trafficRows), func(l traffic.Level) bool { return l.Throttled > 0 }) {
+		wait := Unknown
+		if w := level.QueueWait; w != nil {
+			wait = fmt.Sprintf("mean %s, longest %s, of %d", words.Seconds(w.MeanSeconds), words.Seconds(w.MaxSeconds), w.Requests)
+		}
+		t.add(shareCells(level.Share, wait)[:len(t.headers)]...)
+	}
+	p.cutTable(t, len(levels), "level")
+}
+
+func (p *Page) trafficSchemas(schemas []traffic.Schema, limit int) {
+	schemas = slices.DeleteFunc(slices.Clone(schemas), func(s traffic.Schema) bool { return s.Requests == 0 })
+	t := table{headers: []string{"FLOWSCHEMA", "REQUESTS", "429s", "LEVEL"}}
+	for _, schema := range mostTelling(schemas, limit, func(s traffic.Schema) bool { return s.Throttled > 0 }) {
+		t.add(shareCells(schema.Share, schema.PriorityLevel)...)
+	}
+	p.cutTable(t, len(schemas), "schema")
+}
+
+// trafficUsers shows the heaviest users, and the most throttled even if they are light.
+func (p *Page) trafficUsers(r *traffic.Report) {
+	users, worst := r.Users, r.MostThrottled(trafficRows/2)
+	shown := mostTelling(users, p.atMost(trafficRows), func(u traffic.User) bool {
+		return slices.ContainsFunc(worst, func(w traffic.User) bool { return w.Name == u.Name })
+	})
+	t := table{headers: []string{"REQUESTS", "429s", "USER, AND COMMONEST REQUESTS"}}
+	for _, user := range shown {
+		var levels []string
+		for _, level := range user.Levels {
+			levels = append(levels, level.Name)
+		}
+		name := user.Name
+		if len(levels) > 0 {
+			name += " in " + words.List(levels, p.atMost(trafficKinds))
+		}
+		t.add(strconv.Itoa(user.Requests), strconv.Itoa(user.Throttled), name)
+		for _, kind := range user.Commonest[:min(len(user.Commonest), p.atMost(trafficKinds))] {
+			t.add(gap+strconv.Itoa(kind.Requests), gap+strconv.Itoa(kind.Throttled), gap+kind.Name)
+		}
+	}
+	if len(shown) > 0 {
+		p.gapLine()
+		p.table(t)
+		p.trafficRest(len(users)-len(shown), "user")
+	}
+}
+
+func (p *Page) trafficMinutes(r *traffic.Report) {
+	const minuteLayout = "2006-01-02 15:04"
+	if len(r.Minutes) == 0 {
+		return
+	}
+	busiest := r.Busiest(trafficMinutes)
+	t := table{headers: []string{"BUSIEST MINUTES (UTC)", "REQUESTS", "429s", ""}}
+	for _, minute := range busiest {
+		length := max(1, 20*minute.Requests/busiest[0].Requests)
+		t.add(shareCells(traffic.Share{Name: minute.Start.Format(minuteLayout), Counts: minute.Counts}, strings.Repeat("█", length))...)
+	}
+	p.gapLine()
+	p.table(t)
+	if len(r.Minutes) <= trafficMinutes {
+		return
+	}
+	columns := trafficColumns
+	if p.Width > 0 {
+		columns = min(columns, max(p.Width-20, 10))
+	}
+	peaks, minutesEach := r.Timeline(columns)
+	p.gapLine()
+	p.line("A minute's peak, from %s, with %s to a column:", r.Minutes[0].Start.Format(minuteLayout), words.Count(minutesEach, "minute"))
+	p.hang("requests  ", trafficChart(peaks, func(c traffic.Counts) int { return c.Requests }))
+	if r.Throttled > 0 {
+		p.hang("429s      ", trafficChart(peaks, func(c traffic.Counts) int { return c.Throttled }))
+	}
+}
+
+// trafficChart is a row of blocks and its highest value. Only zero is a dot.
+func trafficChart(peaks []traffic.Counts, value func(traffic.Counts) int) string {
+	blocks := []rune("·▁▂▃▄▅▆▇█")
+	highest := 1
+	for _, peak := range peaks {
+		highest = max(highest, value(peak))
+	}
+	var chart []rune
+	for _, peak := range peaks {
+		chart = append(chart, blocks[(value(peak)*(len(blocks)-1)+highest-1)/highest])
+	}
+	return string(chart) + " " + strconv.Itoa(highest)
+}

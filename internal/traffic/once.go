@@ -1,0 +1,151 @@
+package traffic
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// The limits of docs/limits.md. A memory holds at least three quarters of its slots.
+const (
+	requestSlots     = 1 << 20
+	longRunningSlots = 1 << 19
+	maxUnanswered    = 50_000
+	// One request in sampleEvery is never forgotten, to tell when forgetting has done harm.
+	sampleEvery = 1024
+)
+
+// stages is a set of the stages that answer a request. Arrival is none of them.
+type stages uint64
+
+const (
+	started stages = 1 << iota
+	ended
+	stageBits = iota
+)
+
+func stageOf(stage model.AuditStage) stages {
+	switch stage {
+	case model.StageReceived:
+		return 0
+	case model.StageStarted:
+		return started
+	}
+	return ended
+}
+
+// once lets each request through one time, whichever of its stages a log has, in any order and however often.
+type once struct {
+	count func(*Outcome)
+	// Watches last through millions of other requests, so they have a memory of their own.
+	requests, longRunning memory
+	sample                map[uint64]struct{}
+	// arrivals await an answer, which alone tells of impersonation and of a 429. The newer ones come first.
+	arrivals [2]map[uint64]Outcome
+
+	repeats, forgotten int
+}
+
+func newOnce(count func(*Outcome)) *once {
+	return &once{
+		count: count, requests: newMemory(requestSlots), longRunning: newMemory(longRunningSlots),
+		sample: map[uint64]struct{}{}, arrivals: [2]map[uint64]Outcome{{}, {}},
+	}
+}
+
+func (c *once) memoryOf(o *Outcome) *memory {
+	if o.longRunning {
+		return &c.longRunning
+	}
+	return &c.requests
+}
+
+func (c *once) add(o *Outcome) {
+	if o.stage != 0 {
+		delete(c.arrivals[0], o.key)
+		delete(c.arrivals[1], o.key)
+		c.admit(o, o.stage)
+	} else if c.memoryOf(o).mark(o.key, 0) == 0 {
+		if c.arrivals[0][o.key] = *o; len(c.arrivals[0]) >= maxUnanswered {
+			c.giveUpOnOlder()
+		}
+	}
+}
+
+func (c *once) admit(o *Outcome, stage stages) {
+	if before := c.memoryOf(o).mark(o.key, stage); before != 0 {
+		if before&o.stage != 0 {
+			c.repeats++
+		}
+		return
+	}
+	if o.key>>32%sampleEvery == 0 {
+		if _, ok := c.sample[o.key]; ok {
+			c.forgotten += sampleEvery
+		}
+		c.sample[o.key] = struct{}{}
+	}
+	c.count(o)
+}
+
+// giveUpOnOlder counts the older arrivals as they are, in an order that is the same on every run.
+func (c *once) giveUpOnOlder() {
+	older := c.arrivals[1]
+	for _, key := range slices.Sorted(maps.Keys(older)) {
+		o := older[key]
+		c.admit(&o, started)
+	}
+	clear(older)
+	c.arrivals = [2]map[uint64]Outcome{older, c.arrivals[0]}
+}
+
+func (c *once) flush() {
+	for range c.arrivals {
+		c.giveUpOnOlder()
+	}
+}
+
+// memory holds the stages of the latest requests in a fixed space. It is two
+// open-addressed tables, of which the older is emptied when the newer fills.
+// A slot is a key, with stages in place of its lowest bits.
+type memory struct {
+	newer, older []uint64
+	used         int
+}
+
+func newMemory(slots int) memory {
+	return memory{newer: make([]uint64, slots), older: make([]uint64, slots)}
+}
+
+// mark adds stages to a request, and returns those that it had.
+func (m *memory) mark(key uint64, add stages) stages {
+	slot := find(m.newer, key)
+	if *slot == 0 && add != 0 {
+		if m.used >= len(m.newer)/4*3 {
+			clear(m.older)
+			m.newer, m.older, m.used = m.older, m.newer, 0
+			slot = find(m.newer, key)
+		}
+		m.used++
+	}
+	had := *slot
+	if had == 0 {
+		had = *find(m.older, key)
+	}
+	before := stages(had) & (started | ended)
+	if add != 0 {
+		*slot = key>>stageBits<<stageBits | uint64(before|add)
+	}
+	return before
+}
+
+// find gives the key's slot, or the empty one where it belongs. The table's size is a power of two.
+func find(table []uint64, key uint64) *uint64 {
+	key >>= stageBits
+	for i := key; ; i++ {
+		if slot := &table[i&uint64(len(table)-1)]; *slot == 0 || *slot>>stageBits == key {
+			return slot
+		}
+	}
+}

@@ -1,0 +1,159 @@
+// Package traffic replays the requests of an audit log through the classifier, and counts them.
+package traffic
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+	"unique"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// Filter narrows a replay. Its zero value keeps everything.
+type Filter struct {
+	// A request is kept if it arrived at Since or later, and before Until.
+	Since, Until time.Time
+	// User, if set, is the one user to keep, and Groups are those that a user must all have.
+	User   string
+	Groups []string
+}
+
+func (f *Filter) keeps(e *model.AuditEvent) bool {
+	switch {
+	case !f.Since.IsZero() && e.Received.Before(f.Since):
+		return false
+	case !f.Until.IsZero() && (e.Received.IsZero() || !e.Received.Before(f.Until)):
+		return false
+	case f.User != "" && e.Identity.User != f.User:
+		return false
+	}
+	return !slices.ContainsFunc(f.Groups, func(group string) bool { return !e.Identity.InGroup(group) })
+}
+
+// Replayer classifies events. It is safe for concurrent use.
+type Replayer struct {
+	// Before and After are the same if there is no change to try.
+	Before, After *model.Config
+	Filter        Filter
+}
+
+// fate is what APF had to do with a request.
+type fate uint8
+
+const (
+	classified fate = iota
+	bypassed
+	refused
+	filteredOut
+)
+
+// Outcome is a classified event. It holds nothing of the event's memory.
+type Outcome struct {
+	key         uint64
+	stage       stages
+	longRunning bool
+	fate        fate
+	// A 429 is either APF's, and so throttled, or another's.
+	throttled, other429 bool
+	received            time.Time
+	wait                model.Maybe[time.Duration]
+	before, after       *model.Schema
+	user, namespace     unique.Handle[string]
+	kind                unique.Handle[kind]
+}
+
+// kind is a request without its object's name and namespace, of which there is no end.
+type kind struct {
+	verb, group, resource, subresource, path string
+	isResource, namespaced                   bool
+}
+
+// Replay classifies a run of events.
+func (r *Replayer) Replay(events []model.AuditEvent) []Outcome {
+	// Most requests end within the run, which spares classifying their arrival too.
+	answered := make(map[uint64]struct{}, len(events))
+	for i := range events {
+		if events[i].Stage != model.StageReceived {
+			answered[events[i].Key] = struct{}{}
+		}
+	}
+	outcomes := make([]Outcome, 0, len(answered))
+	for i := range events {
+		e := &events[i]
+		if _, ok := answered[e.Key]; !ok || e.Stage != model.StageReceived {
+			outcomes = append(outcomes, r.outcome(*e))
+		}
+	}
+	return outcomes
+}
+
+func (r *Replayer) outcome(e model.AuditEvent) Outcome {
+	if e.Identity.User != "" && len(e.Identity.Groups) == 0 { // An export has dropped them.
+		e.Identity = model.Impersonated(e.Identity.User)
+	}
+	request := requestOf(&e)
+	bypasses := request.BypassesAPF(r.After.Version)
+	o := Outcome{key: e.Key, stage: stageOf(e.Stage), longRunning: bypasses || request.Verb == "watch", received: e.Received}
+	// APF answers in plain text, before the authorizer. A 429 relayed from an aggregated server has no reason either.
+	o.throttled = e.Code == http.StatusTooManyRequests && e.Reason == "" && !e.ReachedAuthorizer && !bypasses
+	o.other429 = e.Code == http.StatusTooManyRequests && !o.throttled
+	switch {
+	case !r.Filter.keeps(&e):
+		o.fate = filteredOut
+	case refusedBeforeAPF(&e):
+		o.fate = refused
+	case bypasses:
+		o.fate = bypassed
+	default:
+		o.after = r.After.Classify(e.Identity, &request)
+		if o.before = o.after; r.Before != r.After {
+			o.before = r.Before.Classify(e.Identity, &request)
+		}
+		o.wait, o.kind = e.QueueWait, unique.Make(kindOf(&request))
+		o.user, o.namespace = unique.Make(clip(e.Identity.User)), unique.Make(clip(request.Namespace))
+	}
+	return o
+}
+
+// requestOf parses the URL, since objectRef may have taken a namespace from the body.
+// The query decides only the verb, and the log has the server's own.
+func requestOf(e *model.AuditEvent) model.Request {
+	path, _, _ := strings.Cut(e.URI, "?")
+	request, err := model.ParseURL(http.MethodGet, path)
+	if err != nil {
+		request = model.Request{Path: path}
+	}
+	request.Verb = e.Verb
+	return request
+}
+
+// refusedBeforeAPF finds failed authentication, and impersonation that is forbidden
+// or malformed: a 400, or on older servers a 500.
+func refusedBeforeAPF(e *model.AuditEvent) bool {
+	if e.ReachedAuthorizer || e.Impersonated || e.Stage == model.StagePanic {
+		return false
+	}
+	return e.Identity.User == "" || e.Code == http.StatusForbidden || e.Code == http.StatusBadRequest || e.Code == http.StatusInternalServerError
+}
+
+func kindOf(r *model.Request) kind {
+	if !r.IsResource {
+		return kind{verb: clip(r.Verb), path: clip(r.Path)}
+	}
+	return kind{
+		isResource: true, namespaced: r.Namespace != "",
+		verb: clip(r.Verb), group: clip(r.APIGroup), resource: clip(r.Resource), subresource: clip(r.Subresource),
+	}
+}
+
+// maxNameBytes bounds what is kept of a name or a path, which a client can make a megabyte long.
+const maxNameBytes = 512
+
+func clip(text string) string {
+	if len(text) <= maxNameBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxNameBytes], "") + "…"
+}
