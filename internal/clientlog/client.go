@@ -28,6 +28,8 @@ type client struct {
 
 	// open is the entry that later lines may add to.
 	open *draft
+	// refused is the last 429 whose status line was shown, until it is retried or its error is final.
+	refused *draft
 	// asked is the request that the next status answers. It is empty if several are in flight.
 	asked    target
 	inFlight int
@@ -35,6 +37,9 @@ type client struct {
 	traced sets.Set[string]
 	// inBody is set within a body that klog spreads over lines, and that is no 429's.
 	inBody bool
+
+	lastWait   time.Duration
+	lastWaiter target
 }
 
 type draft struct {
@@ -51,7 +56,7 @@ func (c *client) read(line int, text string) {
 	if c.open != nil && c.own-c.open.lastOwn > reach {
 		c.flush()
 	}
-	if c.skipsBody(text) || c.readExchange(text) || c.readRetry(text) || c.readLimiter(text) {
+	if c.skipsBody(text) || c.readExchange(text) || c.repeatsWait(text) || c.readRetry(text) || c.readLimiter(text) {
 		return
 	}
 	c.readHeaders(text)
@@ -115,7 +120,7 @@ func (c *client) readExchange(text string) bool {
 	d := c.start(model.SymptomNone, cmp.Or(t, c.asked))
 	c.asked, c.inFlight = target{}, max(c.inFlight-1, 0)
 	if d.status, _ = strconv.Atoi(code); d.status == http.StatusTooManyRequests { // A failed connection has no code.
-		d.Symptom = model.Symptom429
+		d.Symptom, c.refused = model.Symptom429, d
 	}
 	c.readHeaders(text)
 	return true
@@ -150,8 +155,14 @@ func (c *client) readRetry(text string) bool {
 	if !was429 && !retryOfSome.in(text) {
 		return false
 	}
+	if !was429 {
+		c.lastWait = 0 // A wait's copy would have come by now.
+	}
 	t, d := targetIn(text), c.open
-	follows := d != nil && d.Symptom == model.Symptom429 && d.target.mayBe(t)
+	follows := d != nil && d.Symptom == model.Symptom429 && (d.status != 0 || d.target.url != "") && d.target.mayBe(t)
+	if follows && d == c.refused {
+		c.refused = nil
+	}
 	switch {
 	case follows && was429 && d.status != 0 && (d.SchemaUID == "" || d.SchemaUID == types.UID(schema)):
 		d.target, d.status = t, 0 // Its status line accounts for one note only.
@@ -170,39 +181,43 @@ func (c *client) readRetry(text string) bool {
 	return true
 }
 
+// readLimiter leaves the open entry open: the wait is another request's.
 func (c *client) readLimiter(text string) bool {
 	delay, waited := firstOf(limiterWaits, text)
 	if !waited && !limiterRefusal.in(text) {
 		return false
 	}
-	wait, t := waitOf(delay), targetIn(text)
-	if c.repeatsWait(wait, t) {
-		return true
-	}
-	c.start(model.SymptomLimiter, t).Wait = wait
+	c.emit(model.LogEntry{Line: c.line, Symptom: model.SymptomLimiter, Request: targetIn(text).String(), Wait: waitOf(delay)})
 	return true
 }
 
 // repeatsWait knows the second copy of a long wait, which client-go writes at -v=3 and above.
-func (c *client) repeatsWait(wait model.Maybe[time.Duration], t target) bool {
-	d := c.open
-	measured := wait.Value > time.Second && wait.Value%time.Millisecond != 0 // Two real waits never agree to the nanosecond.
-	if !measured || d == nil || d.Wait != wait || d.target != t {
+func (c *client) repeatsWait(text string) bool {
+	delay, _ := firstOf(limiterWaits, text)
+	if delay == "" {
 		return false
 	}
-	c.flush()
-	return true
+	wait := waitOf(delay).Value
+	// Two real waits do not agree to the nanosecond.
+	if wait == c.lastWait && wait > time.Second && wait%time.Millisecond != 0 && targetIn(text) == c.lastWaiter {
+		c.lastWait = 0
+		return true
+	}
+	c.lastWait, c.lastWaiter = wait, targetIn(text)
+	return false
 }
 
 // readRefusal reads the body of a 429, or an error made of it.
 func (c *client) readRefusal(refusal model.Refusal, text string) {
-	d := c.open
-	if d == nil || d.status != http.StatusTooManyRequests || contradicts(d.Refusal, refusal) {
-		d = c.start(model.Symptom429, target{})
+	switch d := c.refused; {
+	case d == nil || c.own-d.lastOwn > reach || contradicts(d.Refusal, refusal):
+		c.start(model.Symptom429, target{}).Refusal = refusal
+	case d == c.open:
+		d.Refusal, d.lastOwn = max(d.Refusal, refusal), c.own
+	default: // Another request's lines came between, and the response is counted already.
 	}
-	d.Refusal, d.lastOwn = max(d.Refusal, refusal), c.own
 	if _, last := firstOf(lastWords, text); last {
-		c.flush()
+		c.refused = nil
 	}
 }
 

@@ -1,0 +1,204 @@
+package clientlog_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/kubectlapf/kubectl-apf/internal/clientlog"
+	"github.com/kubectlapf/kubectl-apf/internal/complaints"
+)
+
+type counts = map[complaints.Kind]int
+
+const (
+	klog     = "I0312 02:14:07.104211       1 request.go:1] "
+	pods     = "https://10.96.0.1:443/api/v1/pods?limit=500"
+	eviction = "https://10.96.0.1:443/api/v1/namespaces/shop/pods/cart/eviction"
+	schema   = "5b0c7a52-3d1e-4f6a-9c84-2e7d10b6a9f3"
+	level    = "c41f9e08-76b2-4a35-8d1c-f09a3b5e6d27"
+	budget   = "Cannot evict pod as it would violate the pod's disruption budget."
+	vague    = "the server has received too many requests and has asked us to try again later"
+	ownLimit = "client-side throttling, not priority and fairness"
+	gotRetry = klog + "Got a Retry-After 1s response for attempt 1 to " + pods + "\n"
+	retried  = klog + `Waited for 1.196301442s, retries: 1, retry-after: 1s - retry-reason: due to server-side throttling, FlowSchema UID: "` + schema + `" - request: GET:` + pods + "\n"
+)
+
+func oldExchange(request, status, contentType string) string {
+	return klog + strings.Join([]string{
+		request, "Request Headers:", "    Content-Type: application/json", "Response Status: " + status + " in 3 milliseconds", "Response Headers:",
+		"    X-Kubernetes-Pf-Prioritylevel-Uid: " + level, "    Content-Type: " + contentType, "    X-Kubernetes-Pf-Flowschema-Uid: " + schema,
+	}, "\n"+klog) + "\n"
+}
+
+var (
+	rejected = oldExchange("GET "+pods, "429 Too Many Requests", "text/plain; charset=utf-8")
+	served   = oldExchange("GET "+pods, "200 OK", "application/json")
+)
+
+func read(t *testing.T, log string) (complaints.Report, clientlog.Extent) {
+	t.Helper()
+	var tally complaints.Tally
+	extent, err := clientlog.Read(t.Context(), strings.NewReader(log), tally.Add)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tally.Report(nil), extent
+}
+
+func wantCounts(t *testing.T, log string, want counts) complaints.Report {
+	t.Helper()
+	report, _ := read(t, log)
+	got := counts{}
+	for _, c := range report.Complaints {
+		got[c.Kind] = c.Count
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v, of:\n%.3000s", got, want, log)
+	}
+	return report
+}
+
+func TestEachWordingOfAWait(t *testing.T) {
+	fields := `"reason":"` + ownLimit + `","verb":"GET","URL":"` + pods + `"}`
+	for _, line := range []string{
+		klog + "Throttling request took 1.5s, request: GET:" + pods,
+		klog + "Waited for 1.5s due to " + ownLimit + ", request: GET:" + pods,
+		klog + "Waited for 1500ms, retries: 1, retry-after: 1s - retry-reason: 503 - request: GET:" + pods,
+		klog + `"Waited before sending request" delay="1.5s" reason="` + ownLimit + `" verb="GET" URL="` + pods + `"`,
+		`{"ts":1.7e12,"msg":"Waited before sending request","v":0,"delay":"1.5s",` + fields,
+		`{"level":"info","msg":"Waited before sending request","delay":1.5,` + fields,
+		`{"level":"info","msg":"Waited for 1.5s due to ` + ownLimit + `, request: GET:` + pods + `\n"}`,
+		"2026-03-12T02:14:07Z\tINFO\tWaited before sending request\t" + `{"delay": "1.5s", "verb": "GET", "URL": "` + pods + `"}`,
+		`level=info msg="Waited before sending request" URL="` + pods + `" delay=1.5s verb=GET`,
+		`{"log":"` + klog + `\"Waited before sending request\" delay=\"1.5s\" verb=\"GET\" URL=\"` + pods + `\"\n"}`,
+	} {
+		for _, c := range wantCounts(t, line+"\n"+line, counts{complaints.ClientSide: 2}).Complaints {
+			if c.WaitSecondsTotal.Value != 3 || c.WaitSecondsMax.Value != 1.5 || !reflect.DeepEqual(c.Requests, []complaints.Request{{Request: "list pods", Count: 2}}) {
+				t.Errorf("%s: got %+v", line, c)
+			}
+		}
+	}
+}
+
+func TestEachResponseCountsOnceAsWhatItShows(t *testing.T) {
+	const json429 = `{"msg":"Response","status":"429 Too Many Requests","headers":{"Content-Type":["text/plain; charset=utf-8"],"X-Kubernetes-Pf-Flowschema-Uid":["` + schema + `"]}}`
+	longWait := klog + "Throttling request took 1.047337527s, request: GET:" + pods + "\n"
+	withStatus := oldExchange("GET "+pods, "429 Too Many Requests", "application/json")
+	for name, c := range map[string]struct {
+		log  string
+		want counts
+	}{
+		"served":           {served, nil},
+		"an Event's words": {served + klog + `Response Body: {"message":"` + budget + `"}`, nil},
+		"a body on lines":  {served + klog + "\"Response Body\" body=<\n\t" + budget + "\n >\n" + budget, counts{complaints.Eviction: 1}},
+		"a cancelled wait": {"client rate limiter Wait returned an error: context canceled", nil},
+		"a refused wait":   {"client rate limiter Wait returned an error: rate: Wait(n=1) would exceed context deadline", counts{complaints.ClientSide: 1}},
+		"a wait's copy":    {longWait + longWait, counts{complaints.ClientSide: 1}},
+		"retried, then failed": {
+			rejected + retried + gotRetry + rejected + klog + "Response Body: Too many requests, please try again later.\nError from server (TooManyRequests): " + vague,
+			counts{complaints.APF: 2},
+		},
+		"a late retry note":  {rejected + served + retried + gotRetry, counts{complaints.APF: 1}},
+		"a late error":       {rejected + served + vague, counts{complaints.APF: 1}},
+		"another's error":    {rejected + budget, counts{complaints.APF: 1, complaints.Eviction: 1}},
+		"a retried 503":      {oldExchange("GET "+pods, "503 Service Unavailable", "text/plain") + gotRetry, nil},
+		"-v=3":               {retried + retried, counts{complaints.Unattributed: 1}},
+		"-v=4":               {retried + gotRetry + retried + gotRetry + vague, counts{complaints.Unattributed: 3}},
+		"-v=6":               {klog + "GET " + pods + " 429 Too Many Requests in 2 milliseconds\n" + retried + gotRetry, counts{complaints.Unattributed: 1}},
+		"no status":          {gotRetry + klog + `"Got a Retry-After response" delay="1s" attempt=2 url="` + pods + `"`, counts{complaints.Retry: 2}},
+		"a structured retry": {klog + `"Waited before sending request" delay="1s" reason="retries: 1, retry-after: 1s - retry-reason: due to server-side throttling, FlowSchema UID: \"\""`, counts{complaints.Unattributed: 1}},
+		"a watch":            {klog + "watch of *v1.Pod returned 429 - backing off\n" + klog + `"Watch returned 429 - backing off"`, counts{complaints.Unattributed: 2}},
+		"JSON":               {json429 + "\n" + json429, counts{complaints.APF: 2}},
+		"zap's console":      {"INFO\tResponse\t" + `{"status": "429 Too Many Requests", "headers": "Content-Type: text/plain\nX-Kubernetes-Pf-Flowschema-Uid: ` + schema + `\n"}`, counts{complaints.APF: 1}},
+		"curl -i":            {"HTTP/2 429 \r\ncontent-type: text/plain\r\nx-kubernetes-pf-flowschema-uid: " + schema + "\r\n\r\nToo many requests, please try again later.", counts{complaints.APF: 1}},
+		"curl -v":            {"< HTTP/1.1 429 Too Many Requests\n< CONTENT-TYPE: text/plain\n< X-KUBERNETES-PF-FLOWSCHEMA-UID: " + schema, counts{complaints.APF: 1}},
+		"APF is off":         {"HTTP/2 429\ncontent-type: text/plain\n\nToo many requests, please try again later.", counts{complaints.Unattributed: 1}},
+		"shutdown":           {"HTTP/2 429\ncontent-type: text/plain\n\nThe apiserver is shutting down, please try again later.", counts{complaints.Shutdown: 1}},
+		"a Status":           {withStatus + gotRetry, counts{complaints.Other: 1}},
+		"a cache":            {withStatus + klog + `Response Body: {"message":"storage is (re)initializing"}` + "\nError from server (TooManyRequests): storage is (re)initializing", counts{complaints.Cache: 1}},
+		"a retried eviction": {oldExchange("POST "+eviction, "429 Too Many Requests", "application/json"), counts{complaints.Eviction: 1}},
+		"APF on an eviction": {oldExchange("POST "+eviction, "429 Too Many Requests", "text/plain"), counts{complaints.APF: 1}},
+		"drain":              {strings.Repeat(`error when evicting pods/"cart" -n "shop" (will retry after 5s): `+budget+"\n", 3), counts{complaints.Eviction: 3}},
+	} {
+		t.Run(name, func(t *testing.T) { wantCounts(t, c.log, c.want) })
+	}
+}
+
+func TestContainersAreFollowedApart(t *testing.T) {
+	var log strings.Builder
+	others := strings.Split(served, "\n")
+	for i, line := range strings.Split(rejected, "\n") {
+		fmt.Fprintf(&log, "[pod/a/manager] 2026-03-12T02:14:07.1Z %s\n[pod/b/manager] 2026-03-12T02:14:07.1Z %s\n", line, others[i])
+	}
+	report := wantCounts(t, log.String(), counts{complaints.APF: 1})
+	if u := report.UIDs[0]; u.UID != schema || u.Mentions != 2 || u.Responses429 != 1 || u.RejectedByAPF != 1 {
+		t.Errorf("got %+v", u)
+	}
+}
+
+func TestNoCredentialIsKept(t *testing.T) {
+	const url = "https://user:SECRET@SECRET.example/k8s/SECRET/api/v1/namespaces/SECRET/pods/SECRET/proxy/SECRET?token=SECRET"
+	log := klog + `curl -v -XGET  -H "Authorization: Bearer SECRET" '` + url + "'\n" + klog + "GET " + url + " 429 Too Many Requests in 1 milliseconds\n"
+	report := wantCounts(t, log, counts{complaints.Unattributed: 1})
+	if text := fmt.Sprintf("%+v", report); strings.Contains(text, "SECRET") || !strings.Contains(text, "get pods/proxy") {
+		t.Error(text)
+	}
+}
+
+func TestSavedForms(t *testing.T) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = io.WriteString(w, rejected)
+	_ = w.Close()
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(rejected)
+	want, _ := read(t, rejected)
+	for name, log := range map[string]string{
+		"gzip": packed.String(), "cut off": packed.String()[:packed.Len()-4], "UTF-16": wide,
+		"Windows": "\ufeff" + strings.ReplaceAll(rejected, "\n", "\r\n"), "truncated in place": "\x00\x00" + rejected,
+	} {
+		if got, extent := read(t, log); !reflect.DeepEqual(got, want) || extent.CutOff != (name == "cut off") {
+			t.Errorf("%s: got %+v, %+v", name, got, extent)
+		}
+	}
+	if _, err := clientlog.Read(t.Context(), strings.NewReader("\x7fELF\x00"), nil); !errors.Is(err, clientlog.ErrNotText) {
+		t.Errorf("a binary file: got %v", err)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	report, extent := read(t, strings.Repeat("x", 3*clientlog.MaxLineBytes)+"\n"+budget)
+	if extent != (clientlog.Extent{Lines: 2, Skipped: 1}) || report.Complaints[0].FirstLine != 2 {
+		t.Errorf("got %+v, %+v", extent, report)
+	}
+	var log strings.Builder
+	for i := range complaints.MaxDistinct + 1 {
+		fmt.Fprintf(&log, "%08X%s\n", i, schema[8:])
+	}
+	if report, _ = read(t, log.String()); len(report.UIDs) != complaints.MaxDistinct || len(report.Notes) != 1 {
+		t.Errorf("got %d UIDs and notes %q", len(report.UIDs), report.Notes)
+	}
+}
+
+func BenchmarkClientLog(b *testing.B) {
+	example, err := os.ReadFile("../../examples/client.log")
+	if err != nil {
+		b.Fatal(err)
+	}
+	log := bytes.Repeat(example, 5000)
+	b.SetBytes(int64(len(log)))
+	for b.Loop() {
+		if _, err := clientlog.Read(b.Context(), bytes.NewReader(log), new(complaints.Tally).Add); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
