@@ -107,7 +107,7 @@ func (t *topCommand) show(ctx context.Context, feed *feed, messages *messages) e
 	notices, release := messages.divert()
 	defer release()
 	return tui.Run(ctx, tui.Options{
-		Source: feed.Source, Types: feed.types, Namespace: feed.namespace, Filed: feed.filed,
+		Source: feed.Source, Types: feed.types, Namespace: feed.namespace, Filed: feed.filed, Save: saveNew,
 		Notices: notices, Recording: t.record, In: t.In, Out: t.Out,
 	})
 }

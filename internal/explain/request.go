@@ -84,9 +84,20 @@ func Request(config *model.Config, id model.Identity, request model.Request) *An
 	if endangersLease(schema.Level, &request) {
 		answer.Warnings = append(answer.Warnings, fmt.Sprintf(
 			"This lease renewal lands in %s, not %s, so it waits behind other traffic: that is how a controller loses its leadership under load. "+
-				"Give it a FlowSchema that sends get, create and update on leases to %[2]s.", schema.Level.Name, model.LeaderElection))
+				"To send it there: %s", schema.Level.Name, model.LeaderElection, protectCommand(id)))
 	}
 	return answer
+}
+
+// protectCommand gives only the groups that the user's name does not imply.
+func protectCommand(id model.Identity) string {
+	command, implied := "kubectl apf suggest protect --as="+words.ShellQuote(id.User), model.Impersonated(id.User)
+	for _, group := range id.Groups {
+		if !implied.InGroup(group) {
+			command += " --as-group=" + words.ShellQuote(group)
+		}
+	}
+	return command
 }
 
 // endangersLease leaves out exempt levels, where nothing waits, and nodes'

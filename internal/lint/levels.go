@@ -3,6 +3,7 @@ package lint
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -187,14 +188,20 @@ func (c *checker) checkUsed(level *model.Level, feeders []*model.Schema) {
 	if c.schemaRefused {
 		why = "No schema that the server would accept refers to it"
 	}
+	var takers []model.Ref
 	if len(feeders) > 0 {
 		var names []string
 		for _, schema := range feeders {
 			names = append(names, schema.Name)
+			if seen := c.reach[schema]; seen != nil {
+				for _, rival := range slices.SortedFunc(maps.Keys(seen.lostTo), model.MatchingOrder) {
+					takers = append(takers, schemaRef(rival))
+				}
+			}
 		}
 		why, fix = "No request reaches it through "+words.List(names, listLimit), "Make a schema that refers to it match, or delete it."
 	}
-	c.flag(UnusedLevel, levelRef(level), Finding{Message: fmt.Sprintf("%s, yet it takes %s from the other levels.", why, c.seatsOf(level)), Fix: fix})
+	c.flag(UnusedLevel, levelRef(level), Finding{Message: fmt.Sprintf("%s, yet it takes %s from the other levels.", why, c.seatsOf(level)), Fix: fix, Takers: takers})
 }
 
 // checkAbandoned reports the edited default schema that leaves a default level with no requests.

@@ -64,7 +64,7 @@ func (c *checker) report() *Report {
 	for _, finding := range c.findings {
 		switch subject := finding.Subject; {
 		case !c.inScope(subject.Ref) && c.before().harmed.Has(Subject{subject.Rule, finding.victim}):
-		case c.silenced(subject):
+		case c.silenced(subject), slices.ContainsFunc(finding.Takers, func(taker model.Ref) bool { return c.silenced(Subject{subject.Rule, taker}) }):
 			r.Silenced++
 		default:
 			r.Findings = append(r.Findings, finding)

@@ -75,6 +75,7 @@ func (c *checker) checkShadowed(schema *model.Schema) {
 	for _, rival := range rivals {
 		names, f.Related = append(names, fmt.Sprintf("%s (%d)", rival.Name, rival.Precedence())), append(f.Related, schemaRef(rival))
 	}
+	f.Takers = f.Related
 	f.Message = fmt.Sprintf("At precedence %d it never gets a request: all that it matches goes first to %s.", schema.Precedence(), words.List(names, rivalLimit))
 	c.flag(ShadowedSchema, ref, f)
 }

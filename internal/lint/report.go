@@ -42,6 +42,8 @@ type Finding struct {
 	Fix     string               `json:"fix"`
 	// Related are the other objects concerned: all that shadow it, the one it ties with, or the defaults that it harms.
 	Related []model.Ref `json:"related"`
+	// Takers are the schemas that leave the object with no requests. One that silences the rule does so on purpose.
+	Takers []model.Ref `json:"-"`
 
 	// victim is the default that the object harms, or else the object itself.
 	victim model.Ref

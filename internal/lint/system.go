@@ -3,7 +3,6 @@ package lint
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -23,18 +22,6 @@ var systemTraffic = map[string]string{
 	"kube-controller-manager": "the controller manager's requests", "kube-scheduler": "the scheduler's requests",
 	"endpoint-controller": "the endpoint controllers' requests", kubeSystemAccounts: "the built-in controllers' requests",
 }
-
-// controllerAccounts are those in kube-system that the controller manager acts as.
-var controllerAccounts = strings.Fields(`
-	attachdetach-controller bootstrap-signer certificate-controller clusterrole-aggregation-controller cronjob-controller
-	daemon-set-controller deployment-controller disruption-controller endpoint-controller endpointslice-controller
-	endpointslicemirroring-controller ephemeral-volume-controller expand-controller generic-garbage-collector
-	horizontal-pod-autoscaler job-controller legacy-service-account-token-cleaner namespace-controller node-controller
-	persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller
-	replication-controller resource-claim-controller resourcequota-controller root-ca-cert-publisher route-controller
-	selinux-warning-controller service-account-controller service-cidrs-controller service-controller statefulset-controller
-	token-cleaner ttl-after-finished-controller ttl-controller validatingadmissionpolicy-status-controller
-	volumeattributesclass-protection-controller`)
 
 // checkSystemTraffic follows what a schema wins to the defaults that would otherwise get it.
 func (c *checker) checkSystemTraffic(r route) {
@@ -93,8 +80,8 @@ func (c *checker) overrides(r route, builtin *model.Schema) bool {
 		return false
 	}
 	// To single out an add-on in kube-system is sound, as long as its leases stay where they are.
-	namespace, name, _ := r.who.ServiceAccount()
-	isAddOn := namespace == metav1.NamespaceSystem && !slices.Contains(controllerAccounts, name) && !slices.ContainsFunc(r.subjects(), namesMany)
+	namespace, _, _ := r.who.ServiceAccount()
+	isAddOn := namespace == metav1.NamespaceSystem && !r.who.IsControlPlane() && !slices.ContainsFunc(r.subjects(), namesMany)
 	return !isAddOn || builtin.Name != kubeSystemAccounts
 }
 

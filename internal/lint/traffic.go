@@ -156,8 +156,8 @@ func (c *checker) checkLeases(r route, seen *reach) {
 			Message: fmt.Sprintf("If %s/%s elects a leader, its lease renewals share %s with its own lists. When those fill the level, it can lose its leadership.",
 				namespace, name, level.Name),
 			Example: c.example(r.who.Identity, renewal),
-			Fix: fmt.Sprintf("Add a schema with a matchingPrecedence below %d that sends the account's get, create and update on leases to %s.",
-				renewer.Precedence(), model.LeaderElection),
+			Fix: fmt.Sprintf("Add a schema with a matchingPrecedence below %d that sends the account's get, create and update on leases to %s. "+
+				"To write it: kubectl apf suggest protect --as=%s", renewer.Precedence(), model.LeaderElection, words.ShellQuote(r.who.User)),
 		})
 	}
 }

@@ -163,7 +163,7 @@ type Problem struct {
 }
 
 // ObserverCure is the next step for someone whose own reads are throttled.
-const ObserverCure = "Use an identity in system:masters, or have a FlowSchema send your reads to the exempt level"
+const ObserverCure = "Use an identity in system:masters, or have an administrator apply what kubectl apf suggest observer --as=YOU prints"
 
 // APFDisabled reports whether what came back shows a server that runs without APF.
 // Missing headers alone do not, since a proxy may strip them.

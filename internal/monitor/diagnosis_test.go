@@ -19,7 +19,7 @@ func expectDiagnosis(t *testing.T, d Diagnosis, kind Kind, says ...string) {
 			t.Errorf("%+v does not say %q", d, text)
 		}
 	}
-	if strings.Count(ansi.Wordwrap(d.Summary, 76, ""), "\n") > 1 || len(d.Next) > 76 || d.Next == "" {
+	if strings.Count(ansi.Wordwrap(d.Summary, 76, ""), "\n") > 1 || strings.Count(ansi.Wordwrap(d.Next, 76, ""), "\n") > strings.Count(d.Next, "suggest isolate") || d.Next == "" {
 		t.Errorf("%+v does not fit two lines and one", d)
 	}
 }

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -31,10 +32,20 @@ func nextForFlood(level *Level, culprit *Flow, users int) string {
 	if culprit.Users > 1 {
 		return "Cut what they all send, or raise the level's shares: kubectl apf levels"
 	}
-	if namespace, _, ok := (model.Identity{User: culprit.User}).ServiceAccount(); ok {
-		return "Slow it, or give it its own level. Look in: kubectl get pods -n " + words.ShellQuote(namespace)
+	if (model.Identity{User: culprit.User}).IsControlPlane() {
+		return "It is in the control plane: find what keeps it busy, or raise the shares."
 	}
-	return "Slow that client down, or give it a FlowSchema and a level of its own."
+	return fmt.Sprintf("Slow it, or cap it: kubectl apf suggest isolate --as=%s --seats=%d", words.ShellQuote(culprit.User), SeatsToIsolate(level.NominalSeats))
+}
+
+// SeatsToIsolate is a first cap for a client that floods a level of so many nominal seats: a tenth of
+// them, but enough for a few lists where half the level allows it.
+func SeatsToIsolate(nominal model.Maybe[int]) int {
+	const fewLists = 10
+	if !nominal.Known {
+		return fewLists
+	}
+	return max(nominal.Value/10, min(fewLists, nominal.Value/2), 1)
 }
 
 func nextForShortage(level *Level) string {

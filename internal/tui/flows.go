@@ -67,7 +67,7 @@ func (v *flowsView) show(s scene) {
 }
 
 func (v *flowsView) hints() []binding {
-	return v.hintsAfter(keyOpen.saying("requests"), keyGroup, keyExplain)
+	return v.hintsAfter(keyOpen.saying("requests"), keyIsolate, keyGroup, keyExplain)
 }
 
 func (v *flowsView) press(k tea.KeyMsg) reply {
@@ -83,6 +83,8 @@ func (v *flowsView) press(k tea.KeyMsg) reply {
 		return reply{open: newRequestsPage(*selected, v.by)}
 	case pressed(k, keyExplain):
 		return explainFlow(v.load, selected, v.by)
+	case pressed(k, keyIsolate):
+		return isolateFlow(v.scene, selected, v.by)
 	}
 	return reply{}
 }

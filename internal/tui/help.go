@@ -8,7 +8,8 @@ type helpPage struct{ pager }
 func newHelpPage(playback bool) *helpPage {
 	left := slices.Concat(
 		keySection("Move", keyUp, keyDown, keyPageUp, keyPageDown, keyFirst, keyLast),
-		keySection("Rows", keyOpen, keyExplain, keyGroup, keyDescribe, keyFindings, keyYAML, keyFilter, keySortNext, keySortBack, keyInvert))
+		keySection("Rows", keyOpen, keyExplain, keyIsolate, keyGroup, keyDescribe, keyFindings, keyYAML, keyFilter, keySortNext, keySortBack, keyInvert),
+		keySection("Isolate", keySave, keyResize))
 	right := keySection("Screen", keyView, keyNextView, keyLastView, keyPause, keyHelp, keyBack, keyQuit, keyAbort)
 	if playback {
 		right = append(right, keySection("Recording", keySeek, keySeekFar, keySpeed)...)

@@ -38,6 +38,7 @@ var (
 
 	keyOpen     = bind("enter", "open", "the row in full", "enter")
 	keyExplain  = bind("e", "explain", "explain the row's request", "e")
+	keyIsolate  = bind("i", "isolate", "write a cap for the user", "i")
 	keyGroup    = bind("b", "group", "group flows another way", "b")
 	keyDescribe = bind("d", "describe", "all of a schema's rules", "d")
 	keyFindings = bind("f", "findings", "go to a schema's findings", "f")
@@ -51,6 +52,9 @@ var (
 	keyBack     = bind("esc", "back", "go back", "esc")
 	keyQuit     = bind("q", "quit", "go back, or quit", "q")
 	keyAbort    = bind("ctrl+c", "quit", "quit from anywhere", "ctrl+c")
+
+	keySave   = bind("s", "save", "save the manifest", "s")
+	keyResize = bind("<>", "seats", "fewer or more seats", "<", ">")
 
 	keySeek     = bind("←→", "seek", "10 seconds back or on", "left", "right")
 	keySeekFar  = bind("shift+←→", "seek far", "a tenth of the recording", "shift+left", "shift+right")

@@ -134,7 +134,7 @@ func (v *levelsView) show(s scene) {
 }
 
 func (v *levelsView) hints() []binding {
-	return v.hintsAfter(keyOpen.saying("history"), keyExplain)
+	return v.hintsAfter(keyOpen.saying("history"), keyExplain, keyIsolate)
 }
 
 func (v *levelsView) press(k tea.KeyMsg) reply {
@@ -151,6 +151,11 @@ func (v *levelsView) press(k tea.KeyMsg) reply {
 			return explainFlow(v.load, flows[0], monitor.ByUser)
 		}
 		return reply{notice: "No request in " + level.Name + " is known, so there is none to explain. Press 4 to type one."}
+	case pressed(k, keyIsolate):
+		if flows := flowsIn(v.load, level.Name); len(flows) > 0 {
+			return isolateFlow(v.scene, flows[0], monitor.ByUser)
+		}
+		return reply{notice: "No user of " + level.Name + " is known, so there is none to isolate."}
 	case pressed(k, keyYAML) && v.snapshot.Config != nil:
 		if object := v.snapshot.Config.Level(level.Name); object != nil {
 			return levelYAML(object)

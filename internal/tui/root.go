@@ -27,6 +27,7 @@ type root struct {
 	width, height int
 	now           time.Time
 	recording     string
+	save          func(path string, data []byte) error
 	// playback is nil if the source is live.
 	playback model.Playback
 
@@ -47,7 +48,7 @@ type root struct {
 func newRoot(o Options, theme *theme, now time.Time) *root {
 	empty := &monitor.Snapshot{}
 	r := &root{
-		theme: theme, width: 80, height: 24, now: now, recording: o.Recording,
+		theme: theme, width: 80, height: 24, now: now, recording: o.Recording, save: o.Save,
 		explain: newExplainView(o), findings: newFindingsView(), linter: linter{filed: o.Filed},
 		shown: empty, latest: empty,
 	}
@@ -98,12 +99,17 @@ func (r *root) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case checked:
 		r.linter.finish(msg)
 		r.refresh()
+	case isolation:
+		msg.page.finish(msg)
 	case tea.KeyMsg:
 		for _, k := range keystrokes(msg) {
 			if quit := r.press(k); quit {
 				return r, tea.Quit
 			}
 		}
+	}
+	if page, isolating := r.front().(*isolatePage); isolating {
+		return r, tea.Batch(page.work(), r.linter.follow(r.shown.Config))
 	}
 	return r, r.linter.follow(r.shown.Config)
 }
@@ -158,6 +164,9 @@ func (r *root) pass(k tea.KeyMsg) {
 	switch reply := r.front().press(k); {
 	case reply.open != nil:
 		r.openPage(reply.open)
+	case reply.isolate != nil:
+		reply.isolate.save = r.save
+		r.openPage(reply.isolate)
 	case reply.explain != nil:
 		r.explain.ask(reply.explain)
 		r.bringUp(r.explain)

@@ -1,4 +1,4 @@
-// Package tui is the screen of `kubectl apf top`. It draws what monitor, explain and lint work out.
+// Package tui is the screen of `kubectl apf top`. It draws what monitor, explain, lint and suggest work out.
 package tui
 
 import (
@@ -28,6 +28,8 @@ type Options struct {
 	Identity  model.Identity
 	// Filed are the objects that came from files, for findings to give their places and defects.
 	Filed []model.Filed
+	// Save writes a new file, and fails rather than replace one.
+	Save func(path string, data []byte) error
 	// Notices are lines for the status line. It may be nil.
 	Notices <-chan string
 	// Recording names the file that samples are being saved to, if any.

@@ -35,6 +35,8 @@ type reply struct {
 	// explain and example each put a question to the Explain view.
 	explain *model.HeldRequest
 	example *lint.Example
+	// isolate is a page to open, once it can save.
+	isolate *isolatePage
 	// findings is an object to select in the Findings view.
 	findings *model.Ref
 }

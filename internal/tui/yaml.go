@@ -39,13 +39,19 @@ func yamlReply[T any](title string, object T) reply {
 	if err != nil {
 		return reply{notice: "Cannot write " + title + " as YAML: " + err.Error()}
 	}
-	var lines []line
+	lines := yamlLines(document)
+	return reply{open: &pager{title: title, content: func(int) []line { return lines }}}
+}
+
+func yamlLines(document []byte) (lines []line) {
 	for row := range strings.SplitSeq(strings.TrimSpace(string(document)), "\n") {
-		if end := strings.Index(row+" ", ": "); end >= 0 {
+		if strings.HasPrefix(row, "#") {
+			lines = append(lines, line{spaces(gutter), {row, faint}})
+		} else if end := strings.Index(row+" ", ": "); end >= 0 {
 			lines = append(lines, line{spaces(gutter), {row[:end+1], accent}, {row[end+1:], plain}})
 		} else {
 			lines = append(lines, line{spaces(gutter), {row, plain}})
 		}
 	}
-	return reply{open: &pager{title: title, content: func(int) []line { return lines }}}
+	return lines
 }

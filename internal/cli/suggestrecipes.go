@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/suggest"
+)
+
+func newSuggest(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "suggest RECIPE",
+		Short: "Write the objects that fix a problem",
+		Long: `Print commented YAML, ready for kubectl apply -f - or a Git repository, in the
+API version that the target serves. What it would change goes to standard
+error, as diff reports it. Nothing is applied.
+
+--as names the client, and --as-group alone a whole group; your own credentials
+still read the configuration.`,
+		Example: `  # Cap a noisy client at 20 seats
+  kubectl apf suggest isolate --as=system:serviceaccount:monitoring:prometheus --seats=20`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			return usageError(cmd, fmt.Errorf("there is no recipe %q; use isolate, reserve, protect, tenants or observer", args[0]))
+		},
+	}
+	cmd.AddCommand(newIsolate(a), newReserve(a), newProtect(a), newTenants(a), newObserver(a))
+	return cmd
+}
+
+const existingLevelUsage = "Use this existing `level`, and print only schemas"
+
+func moveCommand(a *app, cmd *cobra.Command, seatsUsage string, recipe func(*model.Config, suggest.Move) (*suggest.Plan, error)) *cobra.Command {
+	s := &suggestCommand{app: a}
+	cmd.Use += " --as=USER --seats=N [VERB TYPE[.GROUP] | METHOD /URL]"
+	cmd.ValidArgsFunction = a.completeRequest
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return s.runMove(cmd.Context(), args, recipe) }
+	s.addFlags(cmd, existingLevelUsage)
+	s.request.addFlags(cmd.Flags())
+	cmd.Flags().IntVar(&s.seats, "seats", 0, seatsUsage)
+	return cmd
+}
+
+func clientCommand(a *app, cmd *cobra.Command, levelUsage string, recipe func(*model.Config, suggest.Client, string) (*suggest.Plan, error)) *cobra.Command {
+	s := &suggestCommand{app: a}
+	cmd.Use += " --as=USER"
+	cmd.Args, cmd.ValidArgsFunction = noArgs, cobra.NoFileCompletions
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return s.runForClient(cmd.Context(), recipe) }
+	s.addFlags(cmd, levelUsage)
+	return cmd
+}
+
+func newIsolate(a *app) *cobra.Command {
+	return moveCommand(a, &cobra.Command{
+		Use:   "isolate",
+		Short: "Cap a noisy client in a level of its own",
+		Long: `Put a client, or just some requests of it, in a level that neither lends nor
+borrows. Its health probes and lease renewals keep their present levels.`,
+		Example: `  # All that an account sends
+  kubectl apf suggest isolate --as=system:serviceaccount:monitoring:prometheus --seats=20
+
+  # Only its lists of ConfigMaps
+  kubectl apf suggest isolate list configmaps -A --as=system:serviceaccount:monitoring:prometheus --seats=20
+
+  # A whole group, where custom levels are refused
+  kubectl apf suggest isolate --as-group=interns --level=catch-all`,
+	}, "The level's upper limit, as near as shares allow", suggest.Isolate)
+}
+
+func newReserve(a *app) *cobra.Command {
+	return moveCommand(a, &cobra.Command{
+		Use:   "reserve",
+		Short: "Give an important client seats that are never lent",
+		Long: `Put a client, or just some requests of it, in a level of its own that never
+lends its seats, and may borrow more.`,
+		Example: `  # An aggregated server's access reviews
+  kubectl apf suggest reserve create subjectaccessreviews --as=system:serviceaccount:kube-system:metrics-server --seats=30`,
+	}, "The least seats that the level keeps", suggest.Reserve)
+}
+
+func newProtect(a *app) *cobra.Command {
+	return clientCommand(a, &cobra.Command{
+		Use:   "protect",
+		Short: "Send a client's lease renewals to leader-election",
+		Long: `Send a client's get, create and update on leases to leader-election, so that it
+stays leader while its own level is full. Nothing else moves.`,
+		Example: `  # Keep an operator from losing its lease under load
+  kubectl apf suggest protect --as=system:serviceaccount:shop:operator`,
+	}, "Use this existing `level` instead of leader-election", suggest.Protect)
+}
+
+func newObserver(a *app) *cobra.Command {
+	return clientCommand(a, &cobra.Command{
+		Use:   "observer",
+		Short: "Let someone run top, even during an overload",
+		Long: `Grant the least RBAC that the plugin needs, and exempt every request that top
+makes, so that it starts while the observer's own level is full.`,
+		Example: `  # For all who are on call
+  kubectl apf suggest observer --as-group=oncall`,
+	}, "Use this existing `level` instead of exempt", suggest.Observer)
+}
+
+func newTenants(a *app) *cobra.Command {
+	s := &suggestCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "tenants NAMESPACE[=WEIGHT]...",
+		Short: "Keep the service accounts of namespaces apart",
+		Long: `Give each namespace's service accounts a level, sized by weight, or put them all
+in one level that is fair by namespace. Name all tenants in one command.`,
+		Example: `  # shop gets twice the seats of blog
+  kubectl apf suggest tenants shop=2 blog
+
+  # One level of 100 seats for all three
+  kubectl apf suggest tenants shop blog wiki --shared --seats=100`,
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			names, directive := a.completeNamespace(cmd, args, typed)
+			return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(args, name) }), directive
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return s.runTenants(cmd.Context(), args) },
+	}
+	s.addFlags(cmd, existingLevelUsage)
+	cmd.Flags().IntVar(&s.seats, "seats", 0, "The seats of all tenants together (default: 20 shares for each unit of weight, up to 100)")
+	cmd.Flags().BoolVar(&s.shared, "shared", false, "Make one level for all, which is fair by namespace")
+	return cmd
+}

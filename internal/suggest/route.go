@@ -1,0 +1,158 @@
+package suggest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	flowcontrol "k8s.io/api/flowcontrol/v1"
+
+	"github.com/kubectlapf/kubectl-apf/internal/explain"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/requestset"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+const (
+	// earliest is the lowest precedence that the server allows any schema but exempt.
+	earliest = 2
+	// A schema leaves a gap before the one that it must beat. A group's is smaller, so that its members come first.
+	userGap, groupGap = 500, 100
+	// keeperInfix is in the name of a schema that holds requests where they are.
+	keeperInfix = ".keep-"
+	namesShown  = 3
+)
+
+// route sends some requests of a client to a level.
+type route struct {
+	name   string
+	client Client
+	level  string
+	by     flowcontrol.FlowDistinguisherMethodType
+	// Of the wanted requests, the kept ones stay in their present levels.
+	wanted, kept rule
+	// yields leaves a group's members to any schemas that single them out.
+	yields bool
+	// latest, if set, is a precedence to prefer to any later one.
+	latest int
+}
+
+// members are the client's own identity, and then those in its group that some schema tells apart.
+func (d *draft) members(c Client) []model.Identity {
+	members := []model.Identity{c.Identity()}
+	for _, natural := range d.everyone {
+		if c.User == "" && natural.InGroup(c.Groups[0]) {
+			members = append(members, natural.Identity)
+		}
+	}
+	return members
+}
+
+// movers are the members whose requests the route must win.
+func (d *draft) movers(r route) []model.Identity {
+	if r.yields {
+		return []model.Identity{r.client.Identity()}
+	}
+	return d.members(r.client)
+}
+
+// winners are the schemas that may now get any of those requests from the identities, in matching order.
+func (d *draft) winners(requests requestset.Set, identities ...model.Identity) []*model.Schema {
+	found := map[*model.Schema]bool{}
+	for _, id := range identities {
+		ladder := d.router.Ladder(id)
+		for _, place := range ladder.Meeting(requests) {
+			rung := ladder.Rungs[place]
+			if part := requests.Intersect(rung.Matched); part.Undecided() {
+				found[rung.Schema] = true
+			} else if won, _ := ladder.Reaching(place, part); !won.IsEmpty() {
+				found[rung.Schema] = true
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(found), model.MatchingOrder)
+}
+
+// add writes the schemas of a route. It writes none if all the requests are in that level already.
+func (d *draft) add(r route) (added bool, err error) {
+	members, moving := d.members(r.client), d.setOf(r.wanted).Subtract(d.setOf(r.kept))
+	rivals := d.winners(moving, d.movers(r)...)
+	if len(rivals) == 0 {
+		return false, errors.New("no request is left to move: health probes and lease renewals keep their levels\nName another request, or use suggest reserve")
+	}
+	if !slices.ContainsFunc(rivals, func(s *model.Schema) bool {
+		return s.LevelName() != r.level || r.by == byNamespace && s.DistinguisherMethod() != r.by
+	}) {
+		return false, nil
+	}
+	present := d.winners(d.setOf(r.wanted), members...)
+	keeping := d.winners(d.setOf(d.common(r.kept, r.wanted)), members...)
+	for _, precedence := range d.candidates(r, rivals[0], present) {
+		keepers, fit := d.keepers(r, members, keeping, precedence)
+		if !fit {
+			continue
+		}
+		r.wanted.Subjects = []flowcontrol.Subject{r.client.subject()}
+		d.Objects = append(append(d.Objects, keepers...), Object{
+			Object: d.schema(r.name, precedence, r.level, r.by, r.wanted),
+			Comments: []string{fmt.Sprintf("Sends to %s, from %s: %s. Precedence %d ties with nothing, and comes before %s (%d), the first schema that gets any of these now.",
+				r.level, r.client, explain.Phrases(d.setOf(r.wanted).Describe()), precedence, rivals[0].Name, rivals[0].Precedence())},
+		})
+		for _, o := range d.Objects[len(d.Objects)-len(keepers)-1:] {
+			d.taken[int(o.Schema.Spec.MatchingPrecedence)] = true
+		}
+		d.warnOfStayers(r.client, d.winners(moving, members...), precedence)
+		return true, nil
+	}
+	return false, errNoRoom(rivals[0])
+}
+
+func errNoRoom(rival *model.Schema) error {
+	next := "Raise that schema's matchingPrecedence, to leave a few numbers free below it"
+	if rival.Level.Type() == model.TypeExempt {
+		next = "It sends them to an exempt level, where they never wait"
+	}
+	return fmt.Errorf("too few precedences are free before the schema %s (%d), which gets some of these requests now\n%s", rival.Name, rival.Precedence(), next)
+}
+
+func (d *draft) warnOfStayers(c Client, winners []*model.Schema, precedence int) {
+	var names []string
+	for _, schema := range winners {
+		if schema.Precedence() < precedence {
+			names = append(names, schema.Name)
+		}
+	}
+	if len(names) > 0 {
+		d.warn("Some members of %s have earlier schemas, and stay with them: %s.", c, words.List(names, namesShown))
+	}
+}
+
+// candidates are the free precedences before a rival, best first. The best come after every present schema that need not be beaten.
+func (d *draft) candidates(r route, rival *model.Schema, present []*model.Schema) (free []int) {
+	limit, floor, gap := rival.Precedence(), earliest-1, userGap
+	for _, schema := range present {
+		if schema.Precedence() < limit {
+			floor = schema.Precedence()
+		}
+	}
+	if r.client.User == "" {
+		gap = groupGap
+	}
+	best := max(limit-gap, (floor+limit)/2)
+	if r.latest > 0 {
+		best = min(best, r.latest)
+	}
+	floor = min(floor, best)
+	offer := func(from, until, step int) {
+		for p := from; p != until; p += step {
+			if p >= earliest && p < limit && !d.taken[p] {
+				free = append(free, p)
+			}
+		}
+	}
+	offer(best, floor, -1)
+	offer(best+1, limit+1, 1)
+	offer(floor, -1, -1)
+	return free
+}

@@ -1,0 +1,159 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/monitor"
+	"github.com/kubectlapf/kubectl-apf/internal/render"
+	"github.com/kubectlapf/kubectl-apf/internal/suggest"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// isolatePage shows what `suggest isolate` writes for a flow, on the configuration of the moment it opened.
+type isolatePage struct {
+	scroller
+	config *model.Config
+	move   suggest.Move
+	// result is that of an earlier size while the move has other seats.
+	result  isolation
+	working bool
+
+	save func(path string, data []byte) error
+	// file is the name being typed, or nil.
+	file *field
+}
+
+// isolation is a plan for so many seats, or why there is none.
+type isolation struct {
+	page     *isolatePage
+	seats    int
+	plan     *suggest.Plan
+	manifest []byte
+	err      error
+}
+
+// isolateFlow needs a flow of one user.
+func isolateFlow(s scene, f *flow, by monitor.Grouping) reply {
+	requests := s.load.RequestsOf(*f, by)
+	switch {
+	case s.snapshot.Config == nil || len(requests) == 0:
+		return reply{notice: "The configuration or the flow's user is unknown, so there is nothing to isolate yet."}
+	case f.Users > 1:
+		return reply{notice: "This row stands for several users. Press b until flows are grouped by user, and choose one."}
+	}
+	config := s.snapshot.Config
+	move := suggest.Move{Client: suggest.Observed(config, requests[0].User, f.Schema), Seats: monitor.SeatsToIsolate(model.Maybe[int]{})}
+	if level := config.Level(f.Level); level != nil {
+		move.Seats = monitor.SeatsToIsolate(model.Maybe[int]{Value: level.Seats.Value.Nominal, Known: level.Seats.Known})
+	}
+	return reply{isolate: &isolatePage{config: config, move: move}}
+}
+
+func (p *isolatePage) current() bool { return p.result.seats == p.move.Seats }
+
+// work is nil if the result is current, or one must end first. A plan takes as long as lint and diff together.
+func (p *isolatePage) work() tea.Cmd {
+	if p.working || p.current() {
+		return nil
+	}
+	p.working = true
+	config, move := p.config, p.move
+	return func() tea.Msg {
+		result := isolation{page: p, seats: move.Seats}
+		if result.plan, result.err = suggest.Isolate(config, move); result.err == nil {
+			result.manifest, result.err = render.Manifest(result.plan)
+		}
+		return result
+	}
+}
+
+func (p *isolatePage) finish(result isolation) { p.result, p.working = result, false }
+
+func (p *isolatePage) show(scene)   {}
+func (p *isolatePage) typing() bool { return p.file != nil }
+
+func (p *isolatePage) hints() []binding {
+	if p.typing() {
+		return []binding{keyOpen.saying("save"), keyBack.saying("cancel"), keyEraseAll}
+	}
+	return []binding{keySave, keyResize, keyScroll}
+}
+
+func (p *isolatePage) press(k tea.KeyMsg) reply {
+	step := max(p.move.Seats/10, 1)
+	switch {
+	case p.typing():
+		return p.name(k)
+	case pressed(k, keyResize) && k.String() == "<":
+		p.move.Seats = max(p.move.Seats-step, 1)
+	case pressed(k, keyResize):
+		p.move.Seats = min(p.move.Seats+step, p.config.Concurrency.Seats)
+	case pressed(k, keySave) && (!p.current() || p.result.err != nil):
+		return reply{notice: "There is no manifest to save."}
+	case pressed(k, keySave):
+		p.file = new(newField(p.result.plan.Name + ".yaml"))
+	default:
+		return p.scroller.press(k)
+	}
+	return reply{}
+}
+
+// name edits the file's name. After a failure it stays open, for another.
+func (p *isolatePage) name(k tea.KeyMsg) reply {
+	switch path := strings.TrimSpace(p.file.value()); {
+	case pressed(k, keyBack):
+		p.file = nil
+	case !pressed(k, keyOpen):
+		p.file.press(k)
+	case path != "":
+		if err := p.save(path, p.result.manifest); err != nil {
+			return reply{notice: "Not saved: " + err.Error()}
+		}
+		p.file = nil
+		return reply{notice: "Saved. To apply it: kubectl apply -f " + words.ShellQuote(path)}
+	}
+	return reply{used: true}
+}
+
+func (p *isolatePage) draw(width, height int) []line {
+	title := rule(text(heading, "Isolate "+model.ShortUser(p.move.Client.User)), text(plain, words.Count(p.move.Seats, "seat")+" asked for"), width)
+	var prompt []line
+	if p.typing() {
+		const label = " Save as: "
+		prompt = []line{slices.Concat(text(heading, label), p.file.draw(true, width-len(label)))}
+	}
+	room := max(height-1-len(prompt), 0)
+	return slices.Concat([]line{title}, fill(p.window(p.content(width), room), room), prompt)
+}
+
+func (p *isolatePage) content(width int) (lines []line) {
+	indent := line{spaces(gutter)}
+	switch {
+	case !p.current():
+		return wrap(indent, faint, "Working it out…", width)
+	case p.result.err != nil:
+		for part := range strings.SplitSeq("Cannot isolate it: "+p.result.err.Error(), "\n") {
+			lines = append(lines, wrap(indent, plain, part+".", width)...)
+		}
+		return lines
+	}
+	plan := p.result.plan
+	lines = wrap(indent, strong, plan.Summary+" Nothing is applied from here.", width)
+	for _, message := range plan.Warnings {
+		lines = append(lines, wrap(text(warning, " ~ "), plain, message, width)...)
+	}
+	lines = append(lines, wrap(indent, faint, fmt.Sprintf("kubectl apf suggest isolate %s --seats=%d", p.move.Client.Flags(), p.move.Seats), width)...)
+
+	lines = append(lines, rule(text(heading, "Effect"), text(plain, "the manifest is below"), width))
+	effect := &render.Page{Width: max(width-gutter, 1)}
+	effect.Diff(plan.Effect)
+	for row := range strings.SplitSeq(strings.TrimSpace(effect.String()), "\n") {
+		lines = append(lines, line{spaces(gutter), {row, plain}})
+	}
+	return slices.Concat(lines, []line{rule(text(heading, "Manifest"), nil, width)}, yamlLines(p.result.manifest))
+}
