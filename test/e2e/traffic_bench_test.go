@@ -1,0 +1,105 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const (
+	benchLogBytes = 150e6
+	exampleLog    = "../../examples/audit.log"
+)
+
+// longLog repeats the example, each time with audit IDs of its own, and says how often.
+func longLog(b *testing.B, size int) (path string, copies int) {
+	example, err := os.ReadFile(exampleLog)
+	must(b, err)
+	ids := regexp.MustCompile(`"auditID":"([0-9a-f]{8})`).FindAllSubmatchIndex(example, -1)
+	file, err := os.Create(filepath.Join(b.TempDir(), "audit.log"))
+	must(b, err)
+	out := bufio.NewWriter(file)
+	for ; copies*len(example) < size; copies++ {
+		for _, id := range ids {
+			copy(example[id[2]:id[3]], fmt.Sprintf("%08x", copies))
+		}
+		_, _ = out.Write(example) // Flush reports any error.
+	}
+	must(b, out.Flush())
+	must(b, file.Close())
+	return file.Name(), copies
+}
+
+// measured runs a command to its end.
+func measured(b *testing.B, cmd *exec.Cmd) (seconds, peakMB float64) {
+	start := time.Now()
+	must(b, cmd.Run())
+	return time.Since(start).Seconds(), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
+}
+
+// replaying gives a function that measures the replay of a long log, and checks its count.
+func replaying(b *testing.B, size int) (log string, run func() (seconds, peakMB float64)) {
+	apf := offline(b).with("--local")
+	log, copies := longLog(b, size)
+	want := copies * report[replay](b, apf, "traffic", exampleLog).Requests
+	return log, func() (float64, float64) {
+		var out bytes.Buffer
+		cmd := apf.command(b.Context(), "traffic", log, "-o", "json")
+		cmd.Stdout = &out
+		seconds, peak := measured(b, cmd)
+		equal(b, "requests", decode[replay](b, output{stdout: out.String()}).Requests, want)
+		return seconds, peak
+	}
+}
+
+// BenchmarkTrafficAgainstJQ times a whole replay, and jq picking two fields from the same log, in pairs.
+func BenchmarkTrafficAgainstJQ(b *testing.B) {
+	const (
+		leastRatio, limitMB = 5, 100
+		filter              = `select(.stage=="ResponseComplete")|[.user.username,.responseStatus.code]|@tsv`
+	)
+	jq, err := exec.CommandContext(b.Context(), "../../hack/conda-tool", "jq", "1.8.1").Output()
+	must(b, err)
+	log, run := replaying(b, benchLogBytes)
+	var ours, ratios []float64
+	var peak float64
+	for b.Loop() {
+		theirs, _ := measured(b, exec.CommandContext(b.Context(), strings.TrimSpace(string(jq)), "-r", filter, log))
+		seconds, megabytes := run()
+		ours, ratios, peak = append(ours, seconds), append(ratios, theirs/seconds), max(peak, megabytes)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(ours), "traffic-s")
+	b.ReportMetric(median(ratios), "times-jq")
+	if b.ReportMetric(peak, "peak-MB"); median(ratios) < leastRatio || peak >= limitMB {
+		b.Errorf("it was %.1f times as fast as jq in %.0f MB, and must be %d times in under %d", median(ratios), peak, leastRatio, limitMB)
+	}
+}
+
+// BenchmarkTrafficTenTimes compares a log with one ten times as long.
+func BenchmarkTrafficTenTimes(b *testing.B) {
+	const timeLimit, memoryLimit = 12, 1.25
+	_, short := replaying(b, benchLogBytes)
+	_, long := replaying(b, 10*benchLogBytes)
+	var times, memories []float64
+	for b.Loop() {
+		shortSeconds, shortMB := short()
+		longSeconds, longMB := long()
+		times, memories = append(times, longSeconds/shortSeconds), append(memories, longMB/shortMB)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(times), "time-ratio")
+	if b.ReportMetric(median(memories), "memory-ratio"); median(times) > timeLimit || median(memories) > memoryLimit {
+		b.Errorf("it took %.1f times the time and %.2f times the memory, and the limits are %d and %.2f", median(times), median(memories), timeLimit, memoryLimit)
+	}
+}
