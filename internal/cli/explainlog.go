@@ -124,6 +124,9 @@ func (e *explainCommand) openLog() (io.ReadCloser, error) {
 }
 
 func gapsIn(extent clientlog.Extent) (notes []string) {
+	if extent.Lines == 0 {
+		notes = append(notes, "the log is empty. kubectl writes its own log to standard error, so put 2>&1 before the pipe")
+	}
 	if extent.Skipped > 0 {
 		notes = append(notes, fmt.Sprintf("skipped %s of %d MiB or more", words.Count(extent.Skipped, "line"), clientlog.MaxLineBytes>>20))
 	}

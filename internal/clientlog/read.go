@@ -3,6 +3,7 @@
 package clientlog
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -41,41 +42,55 @@ func Read(ctx context.Context, stream io.Reader, emit func(model.LogEntry)) (Ext
 	if err != nil {
 		return extent, err
 	}
-	clients := map[string]*client{}
-	finish := func() {
-		for _, name := range slices.Sorted(maps.Keys(clients)) {
-			clients[name].flush()
-		}
-		clear(clients)
-	}
+	all := clients{emit, map[string]*client{}}
 	err = logfile.Lines(text, MaxLineBytes, func(raw []byte, tooLong bool) error {
-		extent.Lines++
 		if tooLong {
 			extent.Skipped++
-			return ctx.Err()
 		}
 		// Truncating a log under its writer leaves zeros before the next line.
-		name, line := splitPrefix(strings.TrimLeft(string(raw), "\x00"))
-		if extent.Lines == 1 && strings.Contains(line, "\x00") {
+		raw = bytes.TrimLeft(raw, "\x00")
+		if extent.Lines == 0 && bytes.IndexByte(raw, 0) >= 0 {
 			return ErrNotText
 		}
-		if clients[name] == nil {
-			if len(clients) == maxClients {
-				finish()
-			}
-			clients[strings.Clone(name)] = &client{emit: emit}
+		for line := range strings.SplitSeq(string(raw), "\r") {
+			extent.Lines++
+			all.read(extent.Lines, line)
 		}
-		if strings.Contains(line, `\`) {
-			line = unescape.Replace(line)
-		}
-		clients[name].read(extent.Lines, line)
 		return ctx.Err()
 	})
-	finish()
+	all.finish()
 	if extent.CutOff = errors.Is(err, io.ErrUnexpectedEOF); extent.CutOff {
 		return extent, nil
 	}
 	return extent, err
+}
+
+// clients hands each line to the container that wrote it.
+type clients struct {
+	emit   func(model.LogEntry)
+	byName map[string]*client
+}
+
+func (c clients) read(number int, line string) {
+	// A paste from a chat or a web page has no-break spaces.
+	name, line := splitPrefix(strings.ReplaceAll(line, "\u00a0", " "))
+	if c.byName[name] == nil {
+		if len(c.byName) == maxClients {
+			c.finish()
+		}
+		c.byName[strings.Clone(name)] = &client{emit: c.emit}
+	}
+	if strings.Contains(line, `\`) {
+		line = unescape.Replace(line)
+	}
+	c.byName[name].read(number, line)
+}
+
+func (c clients) finish() {
+	for _, name := range slices.Sorted(maps.Keys(c.byName)) {
+		c.byName[name].flush()
+	}
+	clear(c.byName)
 }
 
 // splitPrefix takes off the container's name that kubectl logs --prefix adds.

@@ -165,6 +165,7 @@ func TestSavedForms(t *testing.T) {
 	for name, log := range map[string]string{
 		"gzip": packed.String(), "cut off": packed.String()[:packed.Len()-4], "UTF-16": wide,
 		"Windows": "\ufeff" + strings.ReplaceAll(rejected, "\n", "\r\n"), "truncated in place": "\x00\x00" + rejected,
+		"CR": strings.ReplaceAll(rejected, "\n", "\r"), "pasted": strings.ReplaceAll(rejected, " ", "\u00a0"),
 	} {
 		if got, extent := read(t, log); !reflect.DeepEqual(got, want) || extent.CutOff != (name == "cut off") {
 			t.Errorf("%s: got %+v, %+v", name, got, extent)
