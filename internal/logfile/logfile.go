@@ -43,7 +43,7 @@ func Lines(text io.Reader, limit int, visit func(line []byte, tooLong bool) erro
 				return err
 			}
 		}
-		if err == io.EOF { //nolint:errorlint // Readers return it bare.
+		if err == io.EOF {
 			return nil
 		}
 		if err != nil {
