@@ -3,6 +3,7 @@ package auditlog
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -15,7 +16,11 @@ import (
 var (
 	errBroken  = errors.New("it is cut off, or is not valid JSON")
 	errForeign = errors.New("it is not an audit event")
+	errTime    = errors.New("its requestReceivedTimestamp is not in RFC 3339, as 2026-01-31T02:00:00Z is")
 )
+
+// inPlace leaves strings in the text. Copying them would be a fifth of all the work.
+var inPlace = []json.DecodeOptionFunc{json.DecodeNoCopyString()}
 
 // wireEvent is an Event of audit.k8s.io, or with Items an EventList.
 type wireEvent struct {
@@ -49,6 +54,8 @@ type wireUser struct {
 type decoder struct {
 	wire wireEvent
 	key  []byte
+	// groups holds those of every event of a chunk.
+	groups []string
 }
 
 // decode appends the events of one record. With an error, it may still have found some.
@@ -57,13 +64,13 @@ func (d *decoder) decode(events []model.AuditEvent, record []byte) ([]model.Audi
 	if start < 0 {
 		return events, errForeign
 	}
-	d.wire = wireEvent{}
+	d.wire = wireEvent{User: wireUser{Groups: d.wire.User.Groups[:0]}, Impersonated: wireUser{Groups: d.wire.Impersonated.Groups[:0]}}
 	var err error
 	if string(bytes.TrimSpace(record[:start])) == "[" && bytes.HasSuffix(record, []byte("]")) {
-		err = json.Unmarshal(record, &d.wire.Items)
+		err = json.UnmarshalWithOption(record, &d.wire.Items, inPlace...)
 	} else {
 		// What comes before is a prefix, such as a node's name. A comma follows an item of an array.
-		err = json.Unmarshal(bytes.TrimSuffix(record[start:], []byte(",")), &d.wire)
+		err = json.UnmarshalWithOption(bytes.TrimSuffix(record[start:], []byte(",")), &d.wire, inPlace...)
 	}
 	switch {
 	case err != nil && bytes.Contains(record, []byte(`"kind"`)) && !json.Valid(record[start:]):
@@ -95,15 +102,17 @@ func (d *decoder) convert(events []model.AuditEvent, w *wireEvent) ([]model.Audi
 	if w.Impersonated.Name != "" {
 		who = w.Impersonated
 	}
+	first := len(d.groups)
+	d.groups = append(d.groups, who.Groups...)
 	event := model.AuditEvent{
-		Stage: w.Stage, Identity: model.Identity{User: who.Name, Groups: who.Groups}, Impersonated: w.Impersonated.Name != "",
+		Stage: w.Stage, Identity: model.Identity{User: who.Name, Groups: slices.Clip(d.groups[first:])}, Impersonated: w.Impersonated.Name != "",
 		Verb: w.Verb, URI: w.RequestURI, Code: w.Status.Code, Reason: w.Status.Reason,
 		ReachedAuthorizer: w.Annotations.Decision != "" || w.Annotations.Reason != "",
 	}
 	if w.Received != "" {
 		var err error
 		if event.Received, err = time.Parse(time.RFC3339Nano, w.Received); err != nil {
-			return events, errForeign
+			return events, errTime
 		}
 	}
 	if w.Annotations.QueueWait != "" {

@@ -38,7 +38,8 @@ type pipeline[T any] struct {
 
 // Read calls prepare on runs of events, from many goroutines at once, and then
 // consume on each result, in the order of the logs. Neither the runs nor their
-// order depend on the number of cores. Prepare must not keep its slice.
+// order depend on the number of cores. Prepare must keep nothing of its events
+// but copies.
 func Read[T any](ctx context.Context, logs *Logs, prepare func([]model.AuditEvent) T, consume func(T)) (*Summary, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -146,9 +147,9 @@ func (p pipeline[T]) work(prepare func([]model.AuditEvent) T) {
 			}
 		}
 		j.events, j.result = len(events), prepare(events)
-		clear(events)
-		if events = events[:0]; isHuge(j.text) {
-			j.text = nil
+		events, d.groups = events[:0], d.groups[:0]
+		if isHuge(j.text) { // Let go of all that points into it.
+			j.text, events, d = nil, nil, decoder{}
 		}
 		close(j.done)
 	}

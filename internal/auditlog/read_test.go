@@ -36,12 +36,27 @@ func lines(n int) (all []string) {
 	return all
 }
 
+func copied(events []model.AuditEvent) (copies []model.AuditEvent) {
+	for _, e := range events {
+		e.Identity.Groups = slices.Clone(e.Identity.Groups)
+		texts := []*string{(*string)(&e.Stage), &e.Identity.User, &e.Verb, &e.URI, &e.Reason}
+		for i := range e.Identity.Groups {
+			texts = append(texts, &e.Identity.Groups[i])
+		}
+		for _, text := range texts {
+			*text = strings.Clone(*text)
+		}
+		copies = append(copies, e)
+	}
+	return copies
+}
+
 func readPaths(ctx context.Context, stdin io.Reader, paths ...string) (events []model.AuditEvent, summary *Summary, err error) {
 	logs, err := Find(paths, stdin)
 	if err != nil {
 		return nil, nil, err
 	}
-	summary, err = Read(ctx, logs, slices.Clone, func(run []model.AuditEvent) { events = append(events, run...) })
+	summary, err = Read(ctx, logs, copied, func(run []model.AuditEvent) { events = append(events, run...) })
 	return events, summary, err
 }
 
@@ -87,6 +102,19 @@ func TestKeyTellsRequestsWithOneIDApart(t *testing.T) {
 	}, "\n"))
 	if events[0].Key != events[1].Key || events[0].Key == events[2].Key {
 		t.Errorf("only the first two are one request: %+v", events)
+	}
+}
+
+func TestNothingCarriesOverBetweenEvents(t *testing.T) {
+	var text string
+	for _, groups := range []string{`,"groups":["a","b"]`, `,"groups":["c"]`, ""} {
+		text += strings.Replace(line(0), `,"groups":["a"]`, groups, 1) + "\n"
+	}
+	events, _ := readText(t, text)
+	for i, want := range [][]string{{"a", "b"}, {"c"}, nil} {
+		if got := events[i].Identity.Groups; !slices.Equal(got, want) {
+			t.Errorf("event %d has the groups %q", i, got)
+		}
 	}
 }
 

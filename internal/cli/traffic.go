@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -101,6 +102,8 @@ func (t *trafficCommand) run(ctx context.Context, paths []string) error {
 		Before: c.change.Before, After: c.change.After,
 		Filter: traffic.Filter{Since: t.since.Time, Until: t.until.Time, User: subject.UserName, Groups: subject.Groups},
 	}
+	// Most of the heap is the tally's fixed tables, which need no room to double.
+	defer debug.SetGCPercent(debug.SetGCPercent(40))
 	tally := replayer.NewTally()
 	stop := t.showProgress(logs.Size, logs.BytesRead)
 	summary, err := auditlog.Read(ctx, logs, replayer.Replay, tally.Add)

@@ -14,7 +14,7 @@ const (
 )
 
 // AuditEvent is what an audit log says of one request at one stage.
-// Its strings share the memory of its whole line, so clone any that you keep.
+// Its strings and groups are in the reader's buffers, which are used again: clone any that you keep.
 type AuditEvent struct {
 	// Key is the same at every stage of a request, and differs between requests.
 	Key   uint64

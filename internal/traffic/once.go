@@ -108,43 +108,54 @@ func (c *once) flush() {
 
 // memory holds the stages of the latest requests in a fixed space. It is two
 // open-addressed tables, of which the older is emptied when the newer fills.
+// They are interleaved, so that looking in both costs one miss of the cache.
 // A slot is a key, with stages in place of its lowest bits.
 type memory struct {
-	newer, older []uint64
-	used         int
+	slots       [][2]uint64
+	newer, used int
 }
 
+// newMemory takes a power of two.
 func newMemory(slots int) memory {
-	return memory{newer: make([]uint64, slots), older: make([]uint64, slots)}
+	m := memory{slots: make([][2]uint64, slots)}
+	clear(m.slots) // A fresh page that is read before it is written faults twice.
+	return m
 }
 
 // mark adds stages to a request, and returns those that it had.
 func (m *memory) mark(key uint64, add stages) stages {
-	slot := find(m.newer, key)
-	if *slot == 0 && add != 0 {
-		if m.used >= len(m.newer)/4*3 {
-			clear(m.older)
-			m.newer, m.older, m.used = m.older, m.newer, 0
-			slot = find(m.newer, key)
+	slot := m.find(m.newer, key)
+	had := *slot
+	if had == 0 {
+		had = *m.find(1-m.newer, key)
+	}
+	before := stages(had) & (started | ended)
+	if add == 0 {
+		return before
+	}
+	if *slot == 0 {
+		if m.used >= len(m.slots)/4*3 {
+			m.forgetOlder()
+			slot = m.find(m.newer, key)
 		}
 		m.used++
 	}
-	had := *slot
-	if had == 0 {
-		had = *find(m.older, key)
-	}
-	before := stages(had) & (started | ended)
-	if add != 0 {
-		*slot = key>>stageBits<<stageBits | uint64(before|add)
-	}
+	*slot = key>>stageBits<<stageBits | uint64(before|add)
 	return before
 }
 
-// find gives the key's slot, or the empty one where it belongs. The table's size is a power of two.
-func find(table []uint64, key uint64) *uint64 {
+func (m *memory) forgetOlder() {
+	m.newer, m.used = 1-m.newer, 0
+	for i := range m.slots {
+		m.slots[i][m.newer] = 0
+	}
+}
+
+// find gives the key's slot in one table, or the empty one where it belongs.
+func (m *memory) find(table int, key uint64) *uint64 {
 	key >>= stageBits
 	for i := key; ; i++ {
-		if slot := &table[i&uint64(len(table)-1)]; *slot == 0 || *slot>>stageBits == key {
+		if slot := &m.slots[i&uint64(len(m.slots)-1)][table]; *slot == 0 || *slot>>stageBits == key {
 			return slot
 		}
 	}

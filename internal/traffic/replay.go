@@ -4,7 +4,7 @@ package traffic
 import (
 	"net/http"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 	"unique"
 
@@ -37,6 +37,14 @@ type Replayer struct {
 	// Before and After are the same if there is no change to try.
 	Before, After *model.Config
 	Filter        Filter
+
+	scratches sync.Pool
+}
+
+// scratch is what one call of Replay hands on to a later one. No result depends on it.
+type scratch struct {
+	answered map[uint64]struct{}
+	targets  targets
 }
 
 // fate is what APF had to do with a request.
@@ -64,16 +72,17 @@ type Outcome struct {
 	kind                unique.Handle[kind]
 }
 
-// kind is a request without its object's name and namespace, of which there is no end.
-type kind struct {
-	verb, group, resource, subresource, path string
-	isResource, namespaced                   bool
-}
-
 // Replay classifies a run of events.
 func (r *Replayer) Replay(events []model.AuditEvent) []Outcome {
+	s, ok := r.scratches.Get().(*scratch)
+	if !ok {
+		s = &scratch{map[uint64]struct{}{}, targets{}}
+	}
+	defer r.scratches.Put(s)
+
 	// Most requests end within the run, which spares classifying their arrival too.
-	answered := make(map[uint64]struct{}, len(events))
+	answered := s.answered
+	clear(answered)
 	for i := range events {
 		if events[i].Stage != model.StageReceived {
 			answered[events[i].Key] = struct{}{}
@@ -83,17 +92,17 @@ func (r *Replayer) Replay(events []model.AuditEvent) []Outcome {
 	for i := range events {
 		e := &events[i]
 		if _, ok := answered[e.Key]; !ok || e.Stage != model.StageReceived {
-			outcomes = append(outcomes, r.outcome(*e))
+			outcomes = append(outcomes, r.outcome(*e, s.targets.of(e)))
 		}
 	}
 	return outcomes
 }
 
-func (r *Replayer) outcome(e model.AuditEvent) Outcome {
+func (r *Replayer) outcome(e model.AuditEvent, to *target) Outcome {
 	if e.Identity.User != "" && len(e.Identity.Groups) == 0 { // An export has dropped them.
 		e.Identity = model.Impersonated(e.Identity.User)
 	}
-	request := requestOf(&e)
+	request := &to.request
 	bypasses := request.BypassesAPF(r.After.Version)
 	o := Outcome{key: e.Key, stage: stageOf(e.Stage), longRunning: bypasses || request.Verb == "watch", received: e.Received}
 	// APF answers in plain text, before the authorizer. A 429 relayed from an aggregated server has no reason either.
@@ -107,26 +116,14 @@ func (r *Replayer) outcome(e model.AuditEvent) Outcome {
 	case bypasses:
 		o.fate = bypassed
 	default:
-		o.after = r.After.Classify(e.Identity, &request)
+		o.after = r.After.Classify(e.Identity, request)
 		if o.before = o.after; r.Before != r.After {
-			o.before = r.Before.Classify(e.Identity, &request)
+			o.before = r.Before.Classify(e.Identity, request)
 		}
-		o.wait, o.kind = e.QueueWait, unique.Make(kindOf(&request))
-		o.user, o.namespace = unique.Make(clip(e.Identity.User)), unique.Make(clip(request.Namespace))
+		o.wait, o.kind = e.QueueWait, to.kind
+		o.user, o.namespace = unique.Make(clip(e.Identity.User)), to.namespace
 	}
 	return o
-}
-
-// requestOf parses the URL, since objectRef may have taken a namespace from the body.
-// The query decides only the verb, and the log has the server's own.
-func requestOf(e *model.AuditEvent) model.Request {
-	path, _, _ := strings.Cut(e.URI, "?")
-	request, err := model.ParseURL(http.MethodGet, path)
-	if err != nil {
-		request = model.Request{Path: path}
-	}
-	request.Verb = e.Verb
-	return request
 }
 
 // refusedBeforeAPF finds failed authentication, and impersonation that is forbidden
@@ -136,24 +133,4 @@ func refusedBeforeAPF(e *model.AuditEvent) bool {
 		return false
 	}
 	return e.Identity.User == "" || e.Code == http.StatusForbidden || e.Code == http.StatusBadRequest || e.Code == http.StatusInternalServerError
-}
-
-func kindOf(r *model.Request) kind {
-	if !r.IsResource {
-		return kind{verb: clip(r.Verb), path: clip(r.Path)}
-	}
-	return kind{
-		isResource: true, namespaced: r.Namespace != "",
-		verb: clip(r.Verb), group: clip(r.APIGroup), resource: clip(r.Resource), subresource: clip(r.Subresource),
-	}
-}
-
-// maxNameBytes bounds what is kept of a name or a path, which a client can make a megabyte long.
-const maxNameBytes = 512
-
-func clip(text string) string {
-	if len(text) <= maxNameBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxNameBytes], "") + "…"
 }

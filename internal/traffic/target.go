@@ -1,0 +1,73 @@
+package traffic
+
+import (
+	"net/http"
+	"strings"
+	"unique"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// maxTargets bounds a cache of targets.
+const maxTargets = 1024
+
+// target is what a verb and a path ask for.
+type target struct {
+	request   model.Request
+	kind      unique.Handle[kind]
+	namespace unique.Handle[string]
+}
+
+type verbAndPath struct{ verb, path string }
+
+// targets is a cache, since clients ask for the same things again and again.
+type targets map[verbAndPath]*target
+
+// of parses the URL, since objectRef may have taken a namespace from the body.
+// The query decides only the verb, and the log has the server's own.
+func (known targets) of(e *model.AuditEvent) *target {
+	path, _, _ := strings.Cut(e.URI, "?")
+	if t := known[verbAndPath{e.Verb, path}]; t != nil {
+		return t
+	}
+	key := verbAndPath{strings.Clone(e.Verb), strings.Clone(path)}
+	request, err := model.ParseURL(http.MethodGet, key.path)
+	if err != nil {
+		request = model.Request{Path: key.path}
+	}
+	request.Verb = key.verb
+	t := &target{request, unique.Make(kindOf(&request)), unique.Make(clip(request.Namespace))}
+	if len(known) >= maxTargets {
+		clear(known)
+	}
+	if len(key.verb)+len(key.path) <= maxNameBytes {
+		known[key] = t
+	}
+	return t
+}
+
+// kind is a request without its object's name and namespace, of which there is no end.
+type kind struct {
+	verb, group, resource, subresource, path string
+	isResource, namespaced                   bool
+}
+
+func kindOf(r *model.Request) kind {
+	if !r.IsResource {
+		return kind{verb: clip(r.Verb), path: clip(r.Path)}
+	}
+	return kind{
+		isResource: true, namespaced: r.Namespace != "",
+		verb: clip(r.Verb), group: clip(r.APIGroup), resource: clip(r.Resource), subresource: clip(r.Subresource),
+	}
+}
+
+// maxNameBytes bounds what is kept of a name or a path, which a client can make a megabyte long.
+const maxNameBytes = 512
+
+func clip(text string) string {
+	if len(text) <= maxNameBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxNameBytes], "") + "…"
+}
