@@ -19,7 +19,7 @@ var (
 	errTime    = errors.New("its requestReceivedTimestamp is not in RFC 3339, as 2026-01-31T02:00:00Z is")
 )
 
-// inPlace leaves strings in the text. Copying them would be a fifth of all the work.
+// inPlace leaves strings in the text, which spares a dozen allocations an event.
 var inPlace = []json.DecodeOptionFunc{json.DecodeNoCopyString()}
 
 // wireEvent is an Event of audit.k8s.io, or with Items an EventList.
