@@ -28,7 +28,7 @@ type Client struct {
 func Observed(config *model.Config, name, schemaName string) Client {
 	c := Client{User: name}
 	schema := config.Schema(schemaName)
-	if schema == nil {
+	if schema == nil || name == "" {
 		return c
 	}
 	var groups []string

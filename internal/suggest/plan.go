@@ -151,7 +151,7 @@ func (d *draft) warnOfLeftovers() {
 		}
 	}
 	if len(left) > 0 {
-		d.warn("An earlier run left objects that this one does not need. After applying, remove them: kubectl delete %s", strings.Join(left, " "))
+		d.warn("An earlier run left objects that this one does not need, and a level among them still takes seats. After applying, remove them: kubectl delete %s", strings.Join(left, " "))
 	}
 }
 

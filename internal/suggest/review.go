@@ -65,6 +65,8 @@ func (d *draft) answer(f *lint.Finding) error {
 	switch {
 	case own == nil:
 		d.answerElsewhere(f)
+	case f.Rule == lint.DanglingLevel:
+		return fmt.Errorf("the mandatory level %s is deleted, so no schema can refer to it\nThe server restores it within a minute: try again", own.Schema.Spec.PriorityLevelConfiguration.Name)
 	case own.keeps:
 		own.silence(f.Rule, "it only repeats what the configuration does now")
 	case excuse == "", f.Rule == lint.UnmatchableValue && strings.Contains(f.Message, "\n"):

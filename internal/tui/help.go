@@ -8,13 +8,12 @@ type helpPage struct{ pager }
 func newHelpPage(playback bool) *helpPage {
 	left := slices.Concat(
 		keySection("Move", keyUp, keyDown, keyPageUp, keyPageDown, keyFirst, keyLast),
-		keySection("Rows", keyOpen, keyExplain, keyIsolate, keyGroup, keyDescribe, keyFindings, keyYAML, keyFilter, keySortNext, keySortBack, keyInvert),
-		keySection("Isolate", keySave, keyResize))
+		keySection("Rows", keyOpen, keyExplain, keyIsolate, keyGroup, keyDescribe, keyFindings, keyYAML, keyFilter, keySortNext, keySortBack, keyInvert))
 	right := keySection("Screen", keyView, keyNextView, keyLastView, keyPause, keyHelp, keyBack, keyQuit, keyAbort)
 	if playback {
 		right = append(right, keySection("Recording", keySeek, keySeekFar, keySpeed)...)
 	}
-	right = slices.Concat(right, []line{
+	right = slices.Concat(right, keySection("Isolate", keySave, keyResize), []line{
 		text(strong, "   Marks"),
 		helpRow(line{{"! ", alarm}, {"~", warning}}, "in trouble; under strain"),
 		helpRow(line{{"! ", alarm}, {"~ ", warning}, {"i", accent}}, "lint: error, warning, info"),

@@ -41,7 +41,7 @@ type isolation struct {
 func isolateFlow(s scene, f *flow, by monitor.Grouping) reply {
 	requests := s.load.RequestsOf(*f, by)
 	switch {
-	case s.snapshot.Config == nil || len(requests) == 0:
+	case s.snapshot.Config == nil || len(requests) == 0 || requests[0].User == "":
 		return reply{notice: "The configuration or the flow's user is unknown, so there is nothing to isolate yet."}
 	case f.Users > 1:
 		return reply{notice: "This row stands for several users. Press b until flows are grouped by user, and choose one."}

@@ -40,6 +40,9 @@ type screen struct {
 
 func newScreen(tb testing.TB, o Options) *screen {
 	o.Types = func() model.Types { return model.BuiltinTypes(version) }
+	if o.Save == nil {
+		o.Save = func(string, []byte) error { return nil }
+	}
 	s := &screen{TB: tb, root: newRoot(o, newTheme(lipgloss.NewRenderer(io.Discard)), start), feed: newFeed(), now: start}
 	s.observe(model.Sample{Config: settings(model.Defaults(version))})
 	return s
@@ -51,11 +54,23 @@ func settings(objects model.Objects) *model.Settings {
 
 // send also runs the commands that follow, to their end.
 func (s *screen) send(msg tea.Msg) {
-	if _, cmd := s.root.Update(msg); cmd != nil {
-		result := cmd()
-		if _, s.quit = result.(tea.QuitMsg); !s.quit {
-			s.send(result)
+	_, cmd := s.root.Update(msg)
+	s.run(cmd)
+}
+
+func (s *screen) run(cmd tea.Cmd) {
+	if cmd == nil {
+		return
+	}
+	switch result := cmd().(type) {
+	case tea.QuitMsg:
+		s.quit = true
+	case tea.BatchMsg:
+		for _, each := range result {
+			s.run(each)
 		}
+	default:
+		s.send(result)
 	}
 }
 

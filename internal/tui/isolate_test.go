@@ -1,0 +1,50 @@
+package tui
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	tea "github.com/charmbracelet/bubbletea"
+)
+
+func TestIsolateShowsAndSavesAManifest(t *testing.T) {
+	saved := map[string]string{"taken.yaml": "mine"}
+	s := newScreen(t, Options{Save: func(path string, data []byte) error {
+		if saved[path] != "" {
+			return errors.New(path + " exists already")
+		}
+		saved[path] = string(data)
+		return nil
+	}}).hold(flood())
+
+	// A tenth of workload-low's 245 seats is 24, which 10 of 255 shares give.
+	s.wants(`suggest isolate`, `i isolate`).press("2").wants(`i isolate`).press("i")
+	s.wants(`Caps account monitoring/prometheus at 24 seats`, `workload-low → isolate-monitoring-prometheus-`, `s save`)
+	s.press("<").wants(`Caps account monitoring/prometheus at 22 seats`).press("G").wants(`namespace: monitoring`)
+
+	s.press("s").wants(`Save as: isolate-monitoring-prometheus-\w+\.yaml`).press("esc").lacks(`Save as`)
+	s.press("s", "ctrl+u", "taken.yaml", "enter").wants(`Not saved: taken.yaml exists already`, `Save as`)
+	s.press("ctrl+u", "quick fix.yaml", "enter").wants(`kubectl apply -f 'quick fix.yaml'`).lacks(`Save as`)
+	if !strings.Contains(saved["quick fix.yaml"], "nominalConcurrencyShares: 9\n") || s.quit {
+		t.Errorf("saved %q", saved)
+	}
+}
+
+func TestIsolateIsWorkedOutBesideTheKeys(t *testing.T) {
+	s := newScreen(t, Options{}).hold(flood())
+	_, first := s.root.Update(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("i")})
+	s.press("<", "s").wants(`Working it out`, `no manifest to save`)
+	s.run(first) // Its 24 seats are no longer what is asked for.
+	s.wants(`at 22 seats`)
+}
+
+func TestIsolateSaysWhyItCannot(t *testing.T) {
+	masters := requestsOf("admin", "list", "", 5, 0)
+	for i := range masters {
+		masters[i].Level, masters[i].Schema = "exempt", "exempt"
+	}
+	newScreen(t, Options{}).hold(masters).press("2", "i").wants(`Cannot isolate it: members of system:masters`)
+	newScreen(t, Options{}).hold(crowd(3, 2)).press("2", "b", "b", "i").wants(`several users`)
+	newScreen(t, Options{}).press("i").wants(`none to isolate`)
+}
