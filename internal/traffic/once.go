@@ -11,7 +11,7 @@ import (
 const (
 	requestSlots     = 1 << 20
 	longRunningSlots = 1 << 19
-	maxUnanswered    = 50_000
+	maxUnanswered    = 25_000
 	// One request in sampleEvery is never forgotten, to tell when forgetting has done harm.
 	sampleEvery = 1024
 )

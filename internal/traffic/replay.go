@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-	"unique"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
@@ -68,8 +67,8 @@ type Outcome struct {
 	received            time.Time
 	wait                model.Maybe[time.Duration]
 	before, after       *model.Schema
-	user, namespace     unique.Handle[string]
-	kind                unique.Handle[kind]
+	user, namespace     string
+	kind                kind
 }
 
 // Replay classifies a run of events.
@@ -121,7 +120,7 @@ func (r *Replayer) outcome(e model.AuditEvent, to *target) Outcome {
 			o.before = r.Before.Classify(e.Identity, request)
 		}
 		o.wait, o.kind = e.QueueWait, to.kind
-		o.user, o.namespace = unique.Make(clip(e.Identity.User)), to.namespace
+		o.user, o.namespace = kept(e.Identity.User), to.namespace
 	}
 	return o
 }

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
-	"unique"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
@@ -140,11 +138,10 @@ func (t *Tally) fillConfiguration(r *Report) {
 }
 
 func (t *Tally) byUser() []User {
-	kinds := sharesByUser(t.kinds.rows, func(key ofUser[unique.Handle[kind]], r *row) string { return key.what.Value().describe(r) })
+	kinds := sharesByUser(t.kinds.rows, func(key ofUser[kind], r *row) string { return key.what.describe(r) })
 	levels := sharesByUser(t.places.rows, func(key ofUser[*model.Level], _ *row) string { return key.what.Name })
 	var users []User
-	for user, r := range t.users.rows {
-		name := user.Value()
+	for name, r := range t.users.rows {
 		commonest := ranked(kinds[name])
 		users = append(users, User{Share{name, r.Counts}, ranked(levels[name]), commonest[:min(len(commonest), commonestKept)]})
 	}
@@ -154,7 +151,7 @@ func (t *Tally) byUser() []User {
 func sharesByUser[T comparable](rows map[ofUser[T]]*row, name func(ofUser[T], *row) string) map[string][]Share {
 	shares := map[string][]Share{}
 	for key, r := range rows {
-		shares[key.user.Value()] = append(shares[key.user.Value()], Share{name(key, r), r.Counts})
+		shares[key.user] = append(shares[key.user], Share{name(key, r), r.Counts})
 	}
 	return shares
 }
@@ -162,7 +159,7 @@ func sharesByUser[T comparable](rows map[ofUser[T]]*row, name func(ofUser[T], *r
 func (t *Tally) moves() []Move {
 	users := map[route][]Share{}
 	for key, r := range t.movers.rows {
-		users[key.what] = append(users[key.what], Share{key.user.Value(), r.Counts})
+		users[key.what] = append(users[key.what], Share{key.user, r.Counts})
 	}
 	moves := []Move{}
 	for way, counts := range t.routes {
@@ -188,15 +185,13 @@ func ranked[T interface{ share() Share }](items []T) []T {
 }
 
 func (k kind) describe(r *row) string {
-	request := model.Request{
-		IsResource: k.isResource, Verb: k.verb, APIGroup: k.group, Resource: k.resource, Subresource: k.subresource,
-		Path: k.path, Namespace: r.namespace.Value(),
+	switch {
+	case !k.namespaced:
+		return k.text
+	case r.manyNamespaces:
+		return k.text + " in several namespaces"
 	}
-	text := request.String()
-	if short, ok := strings.CutSuffix(text, " -n "+request.Namespace); ok && k.namespaced && r.manyNamespaces {
-		return short + " in several namespaces"
-	}
-	return text
+	return k.text + " -n " + r.namespace
 }
 
 func (w waits) summary() *Wait {

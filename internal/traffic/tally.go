@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"time"
-	"unique"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
 
 // maxRows bounds each table whose keys a client can choose.
-const maxRows = 50_000
+const maxRows = 25_000
 
 // Counts are requests that APF classified, and those of them that it rejected.
 type Counts struct {
@@ -30,7 +29,7 @@ func heavierFirst(a, b Counts) int {
 // row is a count of requests, and the one namespace that they were in, if so.
 type row struct {
 	Counts
-	namespace      unique.Handle[string]
+	namespace      string
 	manyNamespaces bool
 }
 
@@ -72,7 +71,7 @@ func (h *heaviest[K]) prune() {
 
 // ofUser is a key for one user's share of something.
 type ofUser[T comparable] struct {
-	user unique.Handle[string]
+	user string
 	what T
 }
 
@@ -118,8 +117,8 @@ type Tally struct {
 	routes               map[route]Counts
 	waits                map[*model.Schema]waits
 	minutes              map[int64]Counts
-	users                heaviest[unique.Handle[string]]
-	kinds                heaviest[ofUser[unique.Handle[kind]]]
+	users                heaviest[string]
+	kinds                heaviest[ofUser[kind]]
 	places               heaviest[ofUser[*model.Level]]
 	movers               heaviest[ofUser[route]]
 }
@@ -166,7 +165,7 @@ func (t *Tally) count(o *Outcome) {
 		t.minutes[minute] = t.minutes[minute].plus(counts)
 	}
 	t.users.add(o.user, o, counts)
-	t.kinds.add(ofUser[unique.Handle[kind]]{o.user, o.kind}, o, counts)
+	t.kinds.add(ofUser[kind]{o.user, o.kind}, o, counts)
 	t.places.add(ofUser[*model.Level]{o.user, o.after.Level}, o, counts)
 	if way.moves() {
 		t.movers.add(ofUser[route]{o.user, way}, o, counts)

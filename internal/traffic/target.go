@@ -3,7 +3,6 @@ package traffic
 import (
 	"net/http"
 	"strings"
-	"unique"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
@@ -14,8 +13,8 @@ const maxTargets = 1024
 // target is what a verb and a path ask for.
 type target struct {
 	request   model.Request
-	kind      unique.Handle[kind]
-	namespace unique.Handle[string]
+	kind      kind
+	namespace string
 }
 
 type verbAndPath struct{ verb, path string }
@@ -36,7 +35,7 @@ func (known targets) of(e *model.AuditEvent) *target {
 		request = model.Request{Path: key.path}
 	}
 	request.Verb = key.verb
-	t := &target{request, unique.Make(kindOf(&request)), unique.Make(clip(request.Namespace))}
+	t := &target{request, kindOf(request), kept(request.Namespace)}
 	if len(known) >= maxTargets {
 		clear(known)
 	}
@@ -46,28 +45,25 @@ func (known targets) of(e *model.AuditEvent) *target {
 	return t
 }
 
-// kind is a request without its object's name and namespace, of which there is no end.
+// kind is a request in words, without its object's name and namespace, of which there is no end.
 type kind struct {
-	verb, group, resource, subresource, path string
-	isResource, namespaced                   bool
+	text       string
+	namespaced bool
 }
 
-func kindOf(r *model.Request) kind {
-	if !r.IsResource {
-		return kind{verb: clip(r.Verb), path: clip(r.Path)}
-	}
-	return kind{
-		isResource: true, namespaced: r.Namespace != "",
-		verb: clip(r.Verb), group: clip(r.APIGroup), resource: clip(r.Resource), subresource: clip(r.Subresource),
-	}
+func kindOf(request model.Request) kind {
+	request.Name = ""
+	text, namespaced := strings.CutSuffix(request.String(), " -n "+request.Namespace)
+	return kind{kept(text), namespaced}
 }
 
 // maxNameBytes bounds what is kept of a name or a path, which a client can make a megabyte long.
 const maxNameBytes = 512
 
-func clip(text string) string {
+// kept is a copy of the text, cut short if need be.
+func kept(text string) string {
 	if len(text) <= maxNameBytes {
-		return text
+		return strings.Clone(text)
 	}
 	return strings.ToValidUTF8(text[:maxNameBytes], "") + "…"
 }
