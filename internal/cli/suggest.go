@@ -20,6 +20,7 @@ type suggestCommand struct {
 	*app
 	config  configFlags
 	request requestFlags
+	format  format
 	seats   int
 	level   string
 	shared  bool
@@ -27,6 +28,7 @@ type suggestCommand struct {
 
 func (s *suggestCommand) addFlags(cmd *cobra.Command, levelUsage string) {
 	s.config.addFlags(cmd.Flags())
+	cmd.Flags().VarP(&s.format, "output", "o", "Output format: yaml (the default), json for a List, or wide for all of the effect")
 	cmd.Flags().StringVar(&s.level, "level", "", levelUsage)
 	_ = cmd.RegisterFlagCompletionFunc("level", s.completeLevel) // It fails only without the flag.
 }
@@ -143,14 +145,18 @@ func (s *suggestCommand) doubts(ctx context.Context, c *configuration, client su
 
 // print puts the manifest on stdout, and its effect on stderr.
 func (s *suggestCommand) print(c *configuration, plan *suggest.Plan, doubts []string) error {
-	manifest, err := render.Manifest(plan)
+	encode := render.Manifest
+	if s.format == "json" {
+		encode = render.ManifestList
+	}
+	manifest, err := encode(plan)
 	if err == nil {
 		_, err = s.Out.Write(manifest)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the output: %w", err)
 	}
-	page := &render.Page{Width: terminalWidth(s.ErrOut), Source: c.source()}
+	page := &render.Page{Width: terminalWidth(s.ErrOut), Wide: s.format == "wide", Source: c.source()}
 	page.Diff(plan.Effect)
 	fmt.Fprint(s.ErrOut, "\n", page)
 	if len(plan.Objects) == 0 {

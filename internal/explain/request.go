@@ -91,13 +91,8 @@ func Request(config *model.Config, id model.Identity, request model.Request) *An
 
 // protectCommand gives only the groups that the user's name does not imply.
 func protectCommand(id model.Identity) string {
-	command, implied := "kubectl apf suggest protect --as="+words.ShellQuote(id.User), model.Impersonated(id.User)
-	for _, group := range id.Groups {
-		if !implied.InGroup(group) {
-			command += " --as-group=" + words.ShellQuote(group)
-		}
-	}
-	return command
+	groups := slices.DeleteFunc(slices.Clone(id.Groups), model.Impersonated(id.User).InGroup)
+	return "kubectl apf suggest protect " + words.IdentityFlags(id.User, groups)
 }
 
 // endangersLease leaves out exempt levels, where nothing waits, and nodes'

@@ -42,6 +42,22 @@ func MatchingSubject(rule *flowcontrol.PolicyRulesWithSubjects, id Identity) *fl
 	return nil
 }
 
+// GroupsToMatch explains how the schema got a request of an identity whose groups are
+// not all known. It is empty if the schema names it as it is, and otherwise the schema's first group.
+func (s *Schema) GroupsToMatch(id Identity) (groups []string) {
+	for i := range s.Spec.Rules {
+		if MatchingSubject(&s.Spec.Rules[i], id) != nil {
+			return nil
+		}
+		for _, subject := range s.Spec.Rules[i].Subjects {
+			if subject.Group != nil && groups == nil {
+				groups = []string{subject.Group.Name}
+			}
+		}
+	}
+	return groups
+}
+
 func subjectNames(subject *flowcontrol.Subject, id Identity) bool {
 	switch {
 	case subject.Kind == flowcontrol.SubjectKindUser && subject.User != nil:

@@ -211,9 +211,18 @@ func (in *incident) flood() Diagnosis {
 		return Diagnosis{}
 	}
 	return in.withVictims(Diagnosis{
-		Kind: KindFlood, Culprit: in.culprit.User, Next: nextForFlood(in.level, in.culprit, len(in.users)),
+		Kind: KindFlood, Culprit: in.culprit.User, Next: nextForFlood(in.level, in.culprit, len(in.users), in.culpritGroups()),
 		Summary: in.level.Name + " is full: " + in.holdings(in.culprit),
 	})
+}
+
+// culpritGroups are those that the culprit needs to be in its schema. The dumps give none.
+func (in *incident) culpritGroups() []string {
+	i := slices.IndexFunc(in.requests, func(r *model.HeldRequest) bool { return r.User == in.culprit.User })
+	if i < 0 || in.config == nil || in.config.Schema(in.requests[i].Schema) == nil {
+		return nil
+	}
+	return in.config.Schema(in.requests[i].Schema).GroupsToMatch(model.Impersonated(in.culprit.User))
 }
 
 func (in *incident) growingQueue() Diagnosis {

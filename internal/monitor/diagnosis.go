@@ -32,6 +32,8 @@ type evidence struct {
 	now      time.Time
 	recent   *recentMetrics
 	problems []model.Problem
+	// config is nil until one has been read.
+	config *model.Config
 }
 
 func (s Severity) isTrouble() bool { return s.Rank() > SeverityOK.Rank() }

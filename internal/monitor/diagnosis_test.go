@@ -52,7 +52,7 @@ func TestDiagnosisFromTwoSamples(t *testing.T) {
 
 		{"flood", (*fake).incident, KindFlood, SeverityCritical, []string{
 			"workload-low is full: monitoring/prometheus holds 96% of its seats and 300 of 304 queued (list configmaps -A). shop/operator waits.",
-			"-n monitoring",
+			"kubectl apf suggest isolate --as=system:serviceaccount:monitoring:prometheus --seats=",
 		}},
 		{"flood of 60%", func(f *fake) { crowded(f); f.hold(low, "alice", 2, 60, 1) }, KindFlood, SeverityWarning, []string{"60 of 100", "and 18 more wait"}},
 		{"flood of 59%", func(f *fake) { crowded(f); f.hold(low, "alice", 2, 58, 1) }, KindUndersized, SeverityWarning, []string{"21 users"}},

@@ -25,7 +25,7 @@ const (
 	nextForCatchAll = "Give these clients a FlowSchema to another level. See: kubectl apf ladder"
 )
 
-func nextForFlood(level *Level, culprit *Flow, users int) string {
+func nextForFlood(level *Level, culprit *Flow, users int, groups []string) string {
 	if users == 1 && !model.IsDefaultLevel(level.Name) {
 		return "It slows only itself. If it needs more, raise its level's shares."
 	}
@@ -35,7 +35,7 @@ func nextForFlood(level *Level, culprit *Flow, users int) string {
 	if (model.Identity{User: culprit.User}).IsControlPlane() {
 		return "It is in the control plane: find what keeps it busy, or raise the shares."
 	}
-	return fmt.Sprintf("Slow it, or cap it: kubectl apf suggest isolate --as=%s --seats=%d", words.ShellQuote(culprit.User), SeatsToIsolate(level.NominalSeats))
+	return fmt.Sprintf("Slow it, or cap it: kubectl apf suggest isolate %s --seats=%d", words.IdentityFlags(culprit.User, groups), SeatsToIsolate(level.NominalSeats))
 }
 
 // SeatsToIsolate is a first cap for a client that floods a level of so many nominal seats: a tenth of

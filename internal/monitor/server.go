@@ -160,7 +160,7 @@ func (s *server) version(config *model.Config) model.Maybe[model.Version] {
 func (s *server) digest(c *configuration, now time.Time, hasNews bool) {
 	s.load = s.measure(c)
 	s.history = s.history.update(s.load.Levels, now, s.depthsExpire(), hasNews)
-	e := evidence{Load: &s.load, now: now, recent: &s.recent, problems: s.problems}
+	e := evidence{Load: &s.load, now: now, recent: &s.recent, problems: s.problems, config: c.config}
 	e.rateLevels()
 	if s.apfDisabled() {
 		s.load.Diagnosis = e.disabled()

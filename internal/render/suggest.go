@@ -24,7 +24,11 @@ func Manifest(plan *suggest.Plan) ([]byte, error) {
 	text.WriteString("---\n") // So that it can be appended to a file.
 	comment(plan.Summary, "Written by kubectl apf suggest, for Kubernetes "+plan.After.Version.Release().String()+".")
 	for i, object := range plan.Objects {
-		document, err := objectYAML(object, plan.After.Version.PreferredAPIVersion())
+		encoded, err := objectJSON(object, plan)
+		if err != nil {
+			return nil, err
+		}
+		document, err := YAML(encoded)
 		if err != nil {
 			return nil, err
 		}
@@ -39,16 +43,28 @@ func Manifest(plan *suggest.Plan) ([]byte, error) {
 	return []byte(text.String()), nil
 }
 
-func objectYAML(object suggest.Object, apiVersion string) ([]byte, error) {
+// ManifestList writes a plan as the JSON of a List, which has no room for comments.
+func ManifestList(plan *suggest.Plan) ([]byte, error) {
+	items := make([]json.RawMessage, len(plan.Objects))
+	for i, object := range plan.Objects {
+		var err error
+		if items[i], err = objectJSON(object, plan); err != nil {
+			return nil, err
+		}
+	}
+	return JSON(struct {
+		APIVersion string            `json:"apiVersion"`
+		Kind       string            `json:"kind"`
+		Items      []json.RawMessage `json:"items"`
+	}{"v1", "List", items})
+}
+
+func objectJSON(object suggest.Object, plan *suggest.Plan) (json.RawMessage, error) {
 	switch {
 	case object.Role != nil:
-		return YAML(object.Role)
+		return json.Marshal(object.Role)
 	case object.Binding != nil:
-		return YAML(object.Binding)
+		return json.Marshal(object.Binding)
 	}
-	encoded, err := admission.Encode(object.Object, apiVersion)
-	if err != nil {
-		return nil, err
-	}
-	return YAML(json.RawMessage(encoded))
+	return admission.Encode(object.Object, plan.After.Version.PreferredAPIVersion())
 }

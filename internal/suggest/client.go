@@ -27,35 +27,15 @@ type Client struct {
 // Observed is the client behind a flow. The dumps give no groups, so it gets one that explains its schema.
 func Observed(config *model.Config, name, schemaName string) Client {
 	c := Client{User: name}
-	schema := config.Schema(schemaName)
-	if schema == nil || name == "" {
-		return c
+	if schema := config.Schema(schemaName); schema != nil && name != "" {
+		c.Groups = schema.GroupsToMatch(c.Identity())
 	}
-	var groups []string
-	for i := range schema.Spec.Rules {
-		if model.MatchingSubject(&schema.Spec.Rules[i], c.Identity()) != nil {
-			return c
-		}
-		for _, subject := range schema.Spec.Rules[i].Subjects {
-			if subject.Group != nil {
-				groups = append(groups, subject.Group.Name)
-			}
-		}
-	}
-	c.Groups = groups[:min(len(groups), 1)]
 	return c
 }
 
 // Flags names the client on a command line.
 func (c Client) Flags() string {
-	var flags []string
-	if c.User != "" {
-		flags = append(flags, "--as="+words.ShellQuote(c.User))
-	}
-	for _, group := range c.Groups {
-		flags = append(flags, "--as-group="+words.ShellQuote(group))
-	}
-	return strings.Join(flags, " ")
+	return words.IdentityFlags(c.User, c.Groups)
 }
 
 // Check refuses a client that no schema can single out.

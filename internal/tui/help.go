@@ -13,14 +13,14 @@ func newHelpPage(playback bool) *helpPage {
 	if playback {
 		right = append(right, keySection("Recording", keySeek, keySeekFar, keySpeed)...)
 	}
-	right = slices.Concat(right, keySection("Isolate", keySave, keyResize), []line{
+	right = slices.Concat(right, []line{
 		text(strong, "   Marks"),
 		helpRow(line{{"! ", alarm}, {"~", warning}}, "in trouble; under strain"),
 		helpRow(line{{"! ", alarm}, {"~ ", warning}, {"i", accent}}, "lint: error, warning, info"),
 		helpRow(text(plain, "? -"), "unknown; does not apply"),
 		helpRow(text(plain, "+5 -5"), "seats borrowed; seats lent"),
 		helpRow(text(plain, "WAIT99"), "recent p99 wait in a queue"),
-	})
+	}, keySection("Isolate", keySave, keyResize))
 	const columnWidth = 40
 	return &helpPage{pager{title: "Help", content: func(width int) []line {
 		if width < 2*columnWidth {

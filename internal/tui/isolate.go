@@ -22,6 +22,8 @@ type isolatePage struct {
 	// result is that of an earlier size while the move has other seats.
 	result  isolation
 	working bool
+	// manifestAt is the line where the manifest was last drawn.
+	manifestAt int
 
 	save func(path string, data []byte) error
 	// file is the name being typed, or nil.
@@ -81,7 +83,7 @@ func (p *isolatePage) hints() []binding {
 	if p.typing() {
 		return []binding{keyOpen.saying("save"), keyBack.saying("cancel"), keyEraseAll}
 	}
-	return []binding{keySave, keyResize, keyScroll}
+	return []binding{keySave, keyYAML.saying("manifest"), keyResize, keyScroll}
 }
 
 func (p *isolatePage) press(k tea.KeyMsg) reply {
@@ -93,6 +95,10 @@ func (p *isolatePage) press(k tea.KeyMsg) reply {
 		p.move.Seats = max(p.move.Seats-step, 1)
 	case pressed(k, keyResize):
 		p.move.Seats = min(p.move.Seats+step, p.config.Concurrency.Seats)
+	case pressed(k, keyYAML) && p.top == 0:
+		p.top = p.manifestAt
+	case pressed(k, keyYAML):
+		p.top = 0
 	case pressed(k, keySave) && (!p.current() || p.result.err != nil):
 		return reply{notice: "There is no manifest to save."}
 	case pressed(k, keySave):
@@ -149,11 +155,12 @@ func (p *isolatePage) content(width int) (lines []line) {
 	}
 	lines = append(lines, wrap(indent, faint, fmt.Sprintf("kubectl apf suggest isolate %s --seats=%d", p.move.Client.Flags(), p.move.Seats), width)...)
 
-	lines = append(lines, rule(text(heading, "Effect"), text(plain, "the manifest is below"), width))
+	lines = append(lines, rule(text(heading, "Effect"), text(plain, "y goes to the manifest"), width))
 	effect := &render.Page{Width: max(width-gutter, 1)}
 	effect.Diff(plan.Effect)
 	for row := range strings.SplitSeq(strings.TrimSpace(effect.String()), "\n") {
 		lines = append(lines, line{spaces(gutter), {row, plain}})
 	}
+	p.manifestAt = len(lines)
 	return slices.Concat(lines, []line{rule(text(heading, "Manifest"), nil, width)}, yamlLines(p.result.manifest))
 }

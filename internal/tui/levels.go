@@ -134,7 +134,7 @@ func (v *levelsView) show(s scene) {
 }
 
 func (v *levelsView) hints() []binding {
-	return v.hintsAfter(keyOpen.saying("history"), keyExplain, keyIsolate)
+	return v.hintsAfter(keyOpen.saying("history"), keyIsolate, keyExplain)
 }
 
 func (v *levelsView) press(k tea.KeyMsg) reply {
@@ -178,7 +178,8 @@ func (v *levelsView) draw(width, height int) []line {
 	if height >= 19 {
 		lines = fill(lines, max(len(lines), steady))
 	}
-	if height >= len(lines)+16 {
+	// A long command in the next step takes the place of the gap.
+	if height >= len(lines)+16 && len(lines) <= steady {
 		lines = append(lines, nil)
 	}
 	const leastTable, leastDetail = 9, 6

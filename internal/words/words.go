@@ -82,3 +82,12 @@ func ShellQuote(text string) string {
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
+
+// IdentityFlags is --as and --as-group, for a POSIX shell.
+func IdentityFlags(user string, groups []string) string {
+	flags := "--as=" + ShellQuote(user)
+	for _, group := range groups {
+		flags += " --as-group=" + ShellQuote(group)
+	}
+	return flags
+}

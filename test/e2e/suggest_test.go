@@ -153,6 +153,7 @@ func TestObserverAndIsolateDuringAFlood(t *testing.T) {
 		once := bob.run(t, "top", "--once", "-o", "json")
 		equal(t, "top's notes", once.stderr, "")
 		equal(t, "queued", decode[topReport](t, once).byName()["crowded"].Queued, new(4))
+		wantMentions(t, once.stdout, "suggest isolate --as=alice --as-group=dev")
 		screen := bob.onTerminal(t, lab.TerminalOptions{Width: 80, Height: 24}, "top")
 		must(t, screen.WaitFor(t.Context(), "you: exempt", "crowded", "alice"))
 		must(t, screen.Send("4")) // Explain reads discovery.
