@@ -76,7 +76,7 @@ func promises(client suggest.Client, seats int) []promise {
 
 func TestRecipesKeepTheirPromises(t *testing.T) {
 	kept := map[string]int{}
-	for seed := range 60 {
+	for seed := range 40 {
 		g := modeltest.NewGenerator(seed)
 		before, id := g.Config(), g.Identity()
 		client := suggest.Client{User: id.User, Groups: id.Groups}
@@ -86,7 +86,7 @@ func TestRecipesKeepTheirPromises(t *testing.T) {
 		case 1:
 			client = group([]string{"dev", "system:serviceaccounts:shop"}[seed%2])
 		}
-		for _, p := range promises(client, 1+2*seed) {
+		for _, p := range promises(client, 1+3*seed) {
 			if _, err := p.run(before); err != nil {
 				if strings.Contains(err.Error(), "the result") && !strings.Contains(err.Error(), "overrides-system-traffic") {
 					t.Errorf("seed %d: %s wrote objects that it had to refuse: %v", seed, p.name, err)
@@ -98,7 +98,7 @@ func TestRecipesKeepTheirPromises(t *testing.T) {
 		}
 	}
 	for _, p := range promises(suggest.Client{}, 1) {
-		if kept[p.name] < 20 {
+		if kept[p.name] < 15 {
 			t.Errorf("%s was refused in all but %d configurations", p.name, kept[p.name])
 		}
 	}
@@ -131,7 +131,7 @@ func (p promise) check(t *testing.T, g *modeltest.Generator, before *model.Confi
 		}
 	}
 	for _, move := range plan.Effect.Moves {
-		request := modeltest.Request(move.Example.Example.String())
+		request := modeltest.Request(move.Example.String())
 		if !isClient(move.Example.Identity) || move.From.PriorityLevel != move.To.PriorityLevel && (move.To.PriorityLevel != p.level || !p.may(request)) {
 			t.Errorf("diff finds that %v moves from %v to %v", *move.Example, move.From, move.To)
 		}

@@ -20,7 +20,7 @@ type cure struct {
 }
 
 // apply has kubectl apply a recipe, and requires it to lint clean and to be its own second run.
-func (c cure) apply(args ...string) (file string) {
+func (c cure) apply(args ...string) {
 	c.Helper()
 	apf, args := plugin(c, c.Server), append([]string{"suggest"}, args...)
 	first, file := apf.run(c, args...), filepath.Join(c.TempDir(), "cure.yaml")
@@ -30,7 +30,6 @@ func (c cure) apply(args ...string) (file string) {
 	second := apf.run(c, args...)
 	equal(c, "the second run", second.stdout, first.stdout)
 	wantMentions(c, second.stderr, "No difference")
-	return file
 }
 
 func (c cure) kubectl(args ...string) {
