@@ -1,8 +1,6 @@
 package auditlog
 
 import (
-	"bufio"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -10,15 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
-
-const bufferBytes = 128 << 10
 
 // Logs are the files to read.
 type Logs struct {
@@ -120,17 +113,4 @@ func (l *Logs) open(f file) (*stored, error) {
 	}
 	opened, err := os.Open(f.path)
 	return &stored{ReadCloser: opened, count: &l.read}, err
-}
-
-// asText unpacks gzip, and follows a byte-order mark.
-func asText(raw io.Reader) (*bufio.Reader, error) {
-	buffered := bufio.NewReaderSize(raw, bufferBytes)
-	text := io.Reader(buffered)
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		var err error
-		if text, err = gzip.NewReader(buffered); err != nil {
-			return nil, err
-		}
-	}
-	return bufio.NewReaderSize(transform.NewReader(text, unicode.BOMOverride(transform.Nop)), bufferBytes), nil
 }

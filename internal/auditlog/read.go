@@ -2,15 +2,18 @@
 package auditlog
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"fmt"
 	"runtime"
 
+	"github.com/kubectlapf/kubectl-apf/internal/logfile"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
 
 const (
+	bufferBytes  = 128 << 10
 	chunkBytes   = 256 << 10
 	chunkRecords = 2048
 	// maxJobs bounds the memory on a large machine. One reader cannot feed more.
@@ -98,7 +101,7 @@ func (p pipeline[T]) splitFile(ctx context.Context, logs *Logs, f file) {
 		return
 	}
 	defer raw.Close()
-	text, err := asText(raw)
+	text, err := logfile.Text(raw)
 	if err != nil {
 		p.send(ctx, f, func(j *job[T]) {
 			j.records = append(j.records, record{line: 1, fault: fmt.Errorf("its gzip header is damaged (%w)", err)})
@@ -106,7 +109,7 @@ func (p pipeline[T]) splitFile(ctx context.Context, logs *Logs, f file) {
 		})
 		return
 	}
-	s := splitter{text: text}
+	s := splitter{text: bufio.NewReaderSize(text, bufferBytes)}
 	for more := true; more && ctx.Err() == nil; {
 		p.send(ctx, f, func(j *job[T]) {
 			more = s.fill(&j.chunk)

@@ -12,11 +12,14 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// readBytes is large, so that a long log takes few system calls.
+const readBytes = 128 << 10
+
 var gzipMagic = []byte{0x1f, 0x8b}
 
 // Text undoes gzip, and the encoding that a byte-order mark names.
 func Text(stream io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReader(stream)
+	buffered := bufio.NewReaderSize(stream, readBytes)
 	stream = buffered
 	if start, _ := buffered.Peek(len(gzipMagic)); bytes.Equal(start, gzipMagic) { // The next read reports any error.
 		var err error
