@@ -197,13 +197,13 @@ func (c *client) repeatsWait(text string) bool {
 	if delay == "" {
 		return false
 	}
-	wait := waitOf(delay).Value
+	wait, waiter := waitOf(delay).Value, targetIn(text)
 	// Two real waits do not agree to the nanosecond.
-	if wait == c.lastWait && wait > time.Second && wait%time.Millisecond != 0 && targetIn(text) == c.lastWaiter {
+	if wait == c.lastWait && wait > time.Second && wait%time.Millisecond != 0 && waiter == c.lastWaiter {
 		c.lastWait = 0
 		return true
 	}
-	c.lastWait, c.lastWaiter = wait, targetIn(text)
+	c.lastWait, c.lastWaiter = wait, waiter
 	return false
 }
 

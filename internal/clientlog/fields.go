@@ -15,7 +15,9 @@ import (
 type target struct{ method, url string }
 
 func targetIn(text string) (t target) {
-	if m := methodAndURL.FindStringSubmatch(text); m != nil {
+	// The pattern has no fixed start, so it is slow on all that comes before the URL.
+	nearURL := text[max(strings.Index(text, "http")-len(" DELETE:"), 0):]
+	if m := methodAndURL.FindStringSubmatch(nearURL); m != nil {
 		return target{m[1], m[2]}
 	}
 	if m := methodField.FindStringSubmatch(text); m != nil {
