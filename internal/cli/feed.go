@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kubectlapf/kubectl-apf/internal/cluster"
 	"github.com/kubectlapf/kubectl-apf/internal/demo"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/recording"
@@ -38,8 +37,14 @@ func (t *topCommand) openFeed(ctx context.Context, onScreen bool, messages *mess
 	if t.play != "" || t.demo {
 		return t.openRecording(onScreen)
 	}
+	if t.prometheus.given() {
+		return t.openPrometheus(ctx, onScreen, messages)
+	}
 	o, err := capturingStderr(onScreen, messages, func() (*origin, error) { return t.open(&t.config) })
 	if err != nil {
+		return nil, err
+	}
+	if err := t.apiservers.enter(ctx, o); err != nil {
 		return nil, err
 	}
 	// This first read lets a credential plugin prompt before the screen opens.
@@ -61,13 +66,11 @@ func (t *topCommand) openFeed(ctx context.Context, onScreen bool, messages *mess
 		return f, nil
 	}
 
-	poller := cluster.NewPoller(c.client, *c.settings())
-	f.Source, f.live, f.namespace = poller, true, t.defaultNamespace()
+	f.live, f.namespace = true, t.defaultNamespace()
 	f.spansTime = t.duration > 0 || t.record != "" && !t.once
+	f.Source = t.apiservers.source(c, !onScreen && !f.spansTime)
 	if onScreen {
 		c.client.Unattend()
-	} else if !f.spansTime {
-		f.Source = sourceFunc(poller.Once)
 	}
 	if t.record == "" {
 		return f, nil

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,13 +16,16 @@ import (
 
 type topCommand struct {
 	*app
-	config   configFlags
-	output   outputFlags
-	once     bool
-	record   string
-	duration time.Duration
-	play     string
-	demo     bool
+	config     configFlags
+	apiservers apiserverFlags
+	output     outputFlags
+	once       bool
+	record     string
+	duration   time.Duration
+	play       string
+	demo       bool
+
+	prometheus prometheusFlags
 }
 
 func newTop(a *app) *cobra.Command {
@@ -39,12 +41,18 @@ second apart, or of the worst moment in a recording or a --duration.`,
 		Example: `  # The live screen
   kubectl apf top
 
+  # Every apiserver behind the balancer
+  kubectl apf top --all-apiservers
+
   # One report, for a script
   kubectl apf top --once -o json
 
   # Keep the evidence, and look at it later with no cluster
   kubectl apf top --record incident.apf.gz --duration 2s
   kubectl apf top --play incident.apf.gz
+
+  # Every apiserver, as Prometheus has scraped them
+  kubectl apf top --prometheus="$PROMETHEUS_URL"
 
   # A recording of a real overload
   kubectl apf top --demo`,
@@ -54,6 +62,8 @@ second apart, or of the worst moment in a recording or a --duration.`,
 	flags := cmd.Flags()
 	t.config.addFlags(flags)
 	t.output.addFlags(flags)
+	t.apiservers.addFlags(flags)
+	t.prometheus.addFlags(flags)
 	flags.BoolVar(&t.once, "once", false, "Print a report instead of opening the screen")
 	flags.StringVar(&t.record, "record", "", "Save the samples to this new `file`")
 	flags.DurationVar(&t.duration, "duration", 0, "Stop after this long, such as 10m")
@@ -63,6 +73,9 @@ second apart, or of the worst moment in a recording or a --duration.`,
 }
 
 func (t *topCommand) validate() error {
+	if err := t.prometheus.validate(); err != nil {
+		return err
+	}
 	playing := t.play != "" || t.demo
 	switch {
 	case t.duration < 0:
@@ -71,12 +84,12 @@ func (t *topCommand) validate() error {
 		return errors.New("--play and --demo each name a recording\nLeave one of them out")
 	case playing && t.config.given():
 		return errors.New("a recording holds its own configuration\nLeave out the flags that name another, such as --local")
-	case (playing || t.config.local) && (t.record != "" || t.duration > 0):
+	case (playing || t.config.local && !t.prometheus.given()) && (t.record != "" || t.duration > 0):
 		return errors.New("--record and --duration are for a live cluster\nLeave them out, or leave out --play, --demo and --local")
 	case t.config.hasFiles() && (t.record != "" || t.duration > 0):
 		return errors.New("--record and --duration follow the cluster as it is, and the files are not applied to it\nLeave them out, or leave out -f and -k")
 	}
-	return nil
+	return t.apiservers.validate(!playing && !t.config.local && !t.config.hasFiles())
 }
 
 func (t *topCommand) run(ctx context.Context) error {
@@ -131,26 +144,11 @@ func (t *topCommand) report(ctx context.Context, feed *feed) error {
 	if feed.spansTime {
 		source = "the worst moment of " + source
 	}
-	if config := snapshot.Config; config != nil {
-		source += fmt.Sprintf(", %s", render.Concurrency(config.Concurrency))
+	if snapshot.Config != nil {
+		source += ", " + render.Concurrency(snapshot.Concurrency())
 	}
 	if err := emit(t.console, t.output, source, snapshot, func(p *render.Page) { p.Top(snapshot) }); err != nil {
 		return err
 	}
 	return t.reportProblems(snapshot, feed)
-}
-
-// reportProblems fails a look at a live server that gave no figures, unless it merely withholds them.
-func (t *topCommand) reportProblems(snapshot *monitor.Snapshot, feed *feed) error {
-	for _, server := range snapshot.Servers {
-		for _, problem := range server.Problems {
-			if feed.live && !server.Updated.Known && !problem.Cause.Lasting() {
-				return errors.New(problem.Message)
-			}
-		}
-		if snapshot.APFEnabled {
-			t.noteProblems(server.Problems)
-		}
-	}
-	return nil
 }

@@ -29,7 +29,7 @@ func TestCaptures(t *testing.T) {
 				equal(t, "APF disabled", state.APFDisabled, false)
 				checkSeats(t, state)
 
-				sample, _, err := NewPoller(client, model.Settings{Version: state.Version}).pollDumps(t.Context())
+				sample, _, err := NewPoller(client, model.Settings{Version: state.Version}).figures.pollDumps(t.Context())
 				equal(t, "problems of the dumps", must(sample, err).Problems, nil)
 				if name == "idle" {
 					checkDefaults(t, state)

@@ -63,14 +63,18 @@ func New(config *rest.Config, attended bool) (*Client, error) {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return timedTransport{next} })
 	transport, err := rest.TransportFor(config)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the kubeconfig's connection settings: %w\nCheck them with: kubectl config view --minify", err)
+		return nil, errSettings(err)
 	}
-	c.http = &http.Client{
+	c.http = httpClient(transport)
+	return c, nil
+}
+
+func httpClient(transport http.RoundTripper) *http.Client {
+	return &http.Client{
 		Transport: transport,
 		// A redirect could carry the credentials elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return c, nil
 }
 
 // Address is the server's host and port.

@@ -37,7 +37,7 @@ func TestFailuresNameCauseAndNextStepAndAreNotRetried(t *testing.T) {
 		"403":           {answer(403, ""), model.Forbidden, "/metrics is forbidden", "Ask for get"},
 		"impersonation": {answer(403, cannotImpersonate), model.Forbidden, "impersonation", "impersonate verb"},
 		"404":           {answer(404, ""), model.NotServed, "/metrics is not served", "may hide it"},
-		"429":           {answer(429, "Too many requests"), model.Throttled, "throttling", "exempt"},
+		"429":           {answer(429, "Too many requests"), model.Throttled, "throttling", "suggest observer"},
 		"503":           {answer(503, `{"message":"etcd\n\u001b[2Jis down"}`), model.Unreachable, "503 Service Unavailable: etcd [2Jis down", "readyz"},
 		"a web page":    {answer(200, "<html>"), model.Unreadable, "cannot read", "kubectl get --raw /metrics"},
 		"redirect": {
@@ -168,7 +168,7 @@ func TestReadShowsWhatItCan(t *testing.T) {
 
 	throttling := serve(t, answer(429, ""))
 	_, err = throttling.client().Read(t.Context(), false)
-	wantFailure(t, err, model.Throttled, "429", "exempt")
+	wantFailure(t, err, model.Throttled, "429", "suggest observer")
 	equal(t, "lists", len(slices.DeleteFunc(throttling.requests(), func(r string) bool { return r == "GET /version" })), 2)
 }
 

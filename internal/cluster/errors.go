@@ -55,6 +55,10 @@ func (c *Client) errSilent() *Error {
 	}
 }
 
+func errSettings(err error) error {
+	return fmt.Errorf("cannot use the kubeconfig's connection settings: %w\nCheck them with: kubectl config view --minify", err)
+}
+
 func errLoginHangs(waited time.Duration) *Error {
 	return &Error{Cause: model.Unauthorized, What: fmt.Sprintf("the credential plugin gave no credentials within %s", waited), Next: logInAgain}
 }

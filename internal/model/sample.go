@@ -17,6 +17,8 @@ type Sample struct {
 	Config  *Settings `json:"config,omitempty"`
 	Dump    *Dump     `json:"dump,omitempty"`
 	Metrics *Metrics  `json:"metrics,omitempty"`
+	// Survey replaces any earlier one.
+	Survey *Survey `json:"survey,omitempty"`
 	// Problems are the parts that were asked for and did not come.
 	Problems []Problem `json:"problems,omitempty"`
 	// Poll is how APF treated the request for this sample.

@@ -19,7 +19,10 @@ type timings struct {
 
 func (a Activity) withTimes() Activity {
 	if t := a.timings; t != nil {
-		a.WaitP50, a.WaitP99, a.Execution = t.wait.Quantile(0.5, t.bounds), t.wait.Quantile(0.99, t.bounds), t.execution.Mean()
+		a.Execution = t.execution.Mean()
+		if !a.WaitsUnread {
+			a.WaitP50, a.WaitP99 = t.wait.Quantile(0.5, t.bounds), t.wait.Quantile(0.99, t.bounds)
+		}
 	}
 	return a
 }
@@ -32,6 +35,7 @@ func (a Activity) plus(b Activity) Activity {
 		RejectedPerSecond:   add(a.RejectedPerSecond, b.RejectedPerSecond),
 		RejectedByReason:    addByReason(a.RejectedByReason, b.RejectedByReason),
 		RejectedTotal:       addByReason(a.RejectedTotal, b.RejectedTotal),
+		WaitsUnread:         a.WaitsUnread || b.WaitsUnread,
 		timings:             a.timings.plus(b.timings),
 	}.withTimes()
 }

@@ -226,13 +226,15 @@ func (in *incident) culpritGroups() []string {
 }
 
 func (in *incident) growingQueue() Diagnosis {
-	thirds := in.level.History.Columns(FigureQueued, in.now.Add(-growthWindow), in.now, 3)
+	// Where readings are far apart, this leaves one of the last three in each third.
+	window := max(growthWindow, in.level.History.lastGap()*5/2)
+	thirds := in.level.History.Columns(FigureQueued, in.now.Add(-window), in.now, 3)
 	first, queued := thirds[0].Value, float64(in.level.Queued.Value)
 	if !thirds[0].Known || thirds[1].Value <= first || queued <= thirds[1].Value || queued < max(backlogLength, 2*first) {
 		return Diagnosis{}
 	}
 	return in.withVictims(Diagnosis{Kind: KindGrowingQueue, Next: nextForShortage(in.level), Summary: fmt.Sprintf(
-		"The queue of %s keeps growing, from %.0f to %.0f within %s", in.level.Name, first, queued, words.Seconds(growthWindow.Seconds()))})
+		"The queue of %s keeps growing, from %.0f to %.0f within %s", in.level.Name, first, queued, words.Seconds(window.Seconds()))})
 }
 
 func (in *incident) undersized() Diagnosis {
@@ -251,6 +253,8 @@ func (in *incident) full() Diagnosis {
 	if in.belowNominal() {
 		d.Summary += fmt.Sprintf(" and only %d of its %s", l.SeatLimit.Value, words.Count(l.NominalSeats.Value, "seat"))
 		d.Next = nextWhenLent
+	} else if in.Prometheus != "" {
+		d.Next = nextWithPrometheus
 	} else if len(in.users) == 0 {
 		d.Next = nextWithoutUsers(in.problems)
 	}

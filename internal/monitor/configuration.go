@@ -44,6 +44,17 @@ func (c *configuration) readConcurrency(metrics *model.Metrics) {
 	}
 }
 
+// concurrencyOf is a server's own total of seats: its flags may differ from the others'.
+func (c *configuration) concurrencyOf(s *server) model.Concurrency {
+	switch {
+	case c.config == nil:
+		return model.DefaultConcurrency
+	case s.metrics.value == nil || c.config.Concurrency.Basis == model.BasisFlag:
+		return c.config.Concurrency
+	}
+	return model.ReadConcurrency(c.config.Objects, s.version(c.config).Value, s.metrics.value.Limits).Or(model.Some(c.config.Concurrency)).Value
+}
+
 func (c *configuration) recentChanges(now time.Time) []time.Time {
 	return slices.DeleteFunc(append([]time.Time{}, c.changes...), func(at time.Time) bool { return now.Sub(at) > HistorySpan })
 }

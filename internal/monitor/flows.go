@@ -108,7 +108,7 @@ func (l *Load) tally(rows []*model.HeldRequest, by Grouping, schemaOf func(*mode
 		t := byKey[key]
 		if t == nil {
 			t = &tally{Flow: Flow{Level: key[0], Schema: key[1], User: key[2], Users: 1}, first: r}
-			t.Executing.Known, t.SeatsInUse.Known = l.Users != UsersWaiting, l.Users != UsersWaiting
+			t.Executing.Known, t.SeatsInUse.Known = !l.waitingOnly, !l.waitingOnly
 			byKey[key], tallies = t, append(tallies, t)
 		}
 		if r.User != t.first.User && !members[member{t, r.User}] {

@@ -75,6 +75,14 @@ func (h History) previous(figure Figure) float64 {
 	return h.points[len(h.points)-1].figures[figure]
 }
 
+// lastGap is the time between the latest two points, or zero if a gap in the figures parts them.
+func (h History) lastGap() time.Duration {
+	if math.IsNaN(h.previous(FigureQueued)) {
+		return 0
+	}
+	return h.open.at.Sub(h.points[len(h.points)-1].at)
+}
+
 // histories are those of the levels that still exist.
 type histories map[string]History
 

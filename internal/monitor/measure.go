@@ -48,6 +48,7 @@ func (s *server) measure(c *configuration) Load {
 	}
 	load := Load{Users: UsersUnknown}
 	if metrics := s.metrics.value; metrics != nil {
+		load.Prometheus = metrics.Prometheus
 		if s.apfDisabled() {
 			load.Inflight = metrics.Inflight
 		} else {
@@ -62,7 +63,7 @@ func (s *server) measure(c *configuration) Load {
 	if requests := s.requests.value; requests != nil {
 		load.Requests, load.UntrustedRows, load.Users = requests.Rows, requests.Untrusted, UsersAll
 		if requests.WaitingOnly {
-			load.Users = UsersWaiting
+			load.Users, load.waitingOnly = UsersWaiting, true
 		}
 		m.rowsCurrent = s.dump.value.Requests != nil
 		m.rowsComplete = m.rowsCurrent && !requests.WaitingOnly && requests.Untrusted == 0
@@ -130,7 +131,7 @@ func (m *measurement) level(name string) Level {
 
 	level.NominalSeats = limits.Nominal.Or(when(seats.Known, seats.Value.Nominal))
 	if !level.isExempt() {
-		fixed := m.lacks(model.Borrowing) || !m.release.Known && !limits.Lower.Known
+		fixed := m.lacks(model.Borrowing) || !m.release.Known && !limits.Lower.Known && m.metrics.value.Has(model.FamilyLimit)
 		pinned := seats.Known && seats.Value.Lower == seats.Value.Upper
 		level.SeatLimit = limits.Current.Or(when(fixed && limits.Nominal.Known || pinned, level.NominalSeats.Value))
 	} else if !m.exemptCounted() {

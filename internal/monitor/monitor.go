@@ -15,6 +15,7 @@ type Monitor struct {
 	// servers are in name order.
 	servers []*server
 	history histories
+	survey  *model.Survey
 
 	// latest lacks its flows, which only a Snapshot that someone asks for needs.
 	latest, complete *Snapshot
@@ -38,6 +39,12 @@ func (m *Monitor) Observe(sample model.Sample) {
 	before := m.config
 	if sample.Config != nil {
 		m.configure(sample.Server, sample.Config, m.now)
+		for _, s := range m.servers {
+			s.solve(model.PartConfig)
+		}
+	}
+	if sample.Survey != nil {
+		m.enrol(sample.Survey)
 	}
 	sender := m.serverOf(&sample)
 	if sender != nil {
@@ -50,7 +57,7 @@ func (m *Monitor) Observe(sample model.Sample) {
 	}
 	hasNews := sender != nil && sender.depthsCameWith(&sample)
 	for _, s := range m.servers {
-		if s == sender || m.config != before {
+		if s == sender || m.config != before || s.history == nil {
 			s.digest(&m.configuration, m.now, hasNews && s == sender)
 		}
 	}
@@ -59,9 +66,7 @@ func (m *Monitor) Observe(sample model.Sample) {
 
 // serverOf is nil for a configuration that no server's figures have come with.
 func (m *Monitor) serverOf(sample *model.Sample) *server {
-	at, found := slices.BinarySearchFunc(m.servers, sample.Server, func(s *server, name string) int {
-		return strings.Compare(s.name, name)
-	})
+	at, found := m.find(sample.Server)
 	if !found {
 		if sample.Dump == nil && sample.Metrics == nil && len(sample.Problems) == 0 {
 			return nil
@@ -69,6 +74,10 @@ func (m *Monitor) serverOf(sample *model.Sample) *server {
 		m.servers = slices.Insert(m.servers, at, &server{name: sample.Server})
 	}
 	return m.servers[at]
+}
+
+func (m *Monitor) find(name string) (at int, found bool) {
+	return slices.BinarySearchFunc(m.servers, name, func(s *server, name string) int { return strings.Compare(s.name, name) })
 }
 
 // Snapshot is the state after the latest sample.
@@ -82,12 +91,15 @@ func (m *Monitor) Snapshot() *Snapshot {
 func (m *Monitor) compose(hasNews bool) *Snapshot {
 	snapshot := &Snapshot{
 		Time: m.now, Source: m.source, Config: m.config, ConfigChanges: m.recentChanges(m.now),
-		APFEnabled: len(m.servers) == 0, Servers: make([]Server, len(m.servers)),
+		Servers: make([]Server, len(m.servers)),
 	}
 	for i, s := range m.servers {
 		snapshot.Servers[i] = s.report(m.config, m.now)
-		snapshot.APFEnabled = snapshot.APFEnabled || !s.apfDisabled()
 	}
+	// A server that has never answered says nothing either way.
+	snapshot.APFEnabled = !slices.ContainsFunc(m.servers, (*server).apfDisabled) ||
+		slices.ContainsFunc(m.servers, func(s *server) bool { return !s.updated.IsZero() && !s.apfDisabled() })
+	snapshot.Reach = reachOf(m.survey, snapshot.Servers)
 	if len(m.servers) == 0 {
 		snapshot.Load = (&server{}).measure(&m.configuration)
 		snapshot.Diagnosis = noFigures(nil)
@@ -98,6 +110,9 @@ func (m *Monitor) compose(hasNews bool) *Snapshot {
 		return snapshot
 	}
 	snapshot.Load = total(snapshot.Servers)
+	if snapshot.Source == "" {
+		snapshot.Source = snapshot.Prometheus
+	}
 	var expires time.Time
 	for _, s := range m.servers {
 		if s.depthsExpire().After(expires) {

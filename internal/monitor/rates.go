@@ -160,6 +160,8 @@ func activityOf(metrics *model.Metrics, before, after model.SchemaMetrics, secon
 		Executing:  when(metrics.Has(model.FamilyExecuting), after.Executing),
 		SeatsInUse: when(metrics.Has(model.FamilySeats), after.Seats),
 		Queued:     when(metrics.Has(model.FamilyQueued), after.Queued),
+
+		WaitsUnread: !metrics.Has(model.FamilyWait),
 	}
 	if metrics.Has(model.FamilyRejected) {
 		a.RejectedTotal = make(map[model.Reason]int, len(after.Rejected))

@@ -34,16 +34,14 @@ type server struct {
 	// recent is what the scrapes within the window differ by.
 	recent recentMetrics
 
-	load      Load
-	history   histories
-	diagnosis steadyDiagnosis
+	concurrency model.Concurrency
+	load        Load
+	history     histories
+	diagnosis   steadyDiagnosis
 }
 
 func (s *server) observe(sample *model.Sample) {
 	at := sample.Time
-	if sample.Config != nil {
-		s.solve(model.PartConfig)
-	}
 	if dump := sample.Dump; dump != nil {
 		if s.dump.value != nil && s.dump.value.Connection != dump.Connection {
 			s.counters = nil
@@ -158,7 +156,7 @@ func (s *server) version(config *model.Config) model.Maybe[model.Version] {
 
 // digest works out the server's Load from what it has sent.
 func (s *server) digest(c *configuration, now time.Time, hasNews bool) {
-	s.load = s.measure(c)
+	s.load, s.concurrency = s.measure(c), c.concurrencyOf(s)
 	s.history = s.history.update(s.load.Levels, now, s.depthsExpire(), hasNews)
 	e := evidence{Load: &s.load, now: now, recent: &s.recent, problems: s.problems, config: c.config}
 	e.rateLevels()
@@ -173,8 +171,9 @@ func (s *server) digest(c *configuration, now time.Time, hasNews bool) {
 func (s *server) report(config *model.Config, now time.Time) Server {
 	report := Server{
 		Name: s.name, Version: s.version(config), Load: s.load, Polls: s.polls(config),
-		Updated:  model.Maybe[time.Time]{Value: s.updated, Known: !s.updated.IsZero()},
-		Problems: append([]model.Problem{}, s.problems...),
+		Updated:     model.Maybe[time.Time]{Value: s.updated, Known: !s.updated.IsZero()},
+		Problems:    append([]model.Problem{}, s.problems...),
+		Concurrency: s.concurrency, current: !now.After(s.depthsExpire()),
 	}
 	parts := []model.Part{model.PartLevels, model.PartRequests, model.PartMetrics, model.PartConfig}
 	slices.SortFunc(report.Problems, func(a, b model.Problem) int { return slices.Index(parts, a.Part) - slices.Index(parts, b.Part) })

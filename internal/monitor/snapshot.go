@@ -19,6 +19,8 @@ type Snapshot struct {
 	// Load is that of all servers together.
 	Load
 	Servers []Server `json:"apiservers"`
+	// Reach is unknown if the source does not say how it chose the servers.
+	Reach model.Maybe[Reach] `json:"reach"`
 	// ConfigChanges are the moments within the history at which the configuration changed.
 	ConfigChanges []time.Time `json:"configChanges"`
 }
@@ -31,10 +33,17 @@ type Server struct {
 	// Updated is when figures last came. Stale ones are kept, and marked.
 	Updated model.Maybe[time.Time] `json:"updated"`
 	Stale   bool                   `json:"stale"`
+	// Counted is set if its figures are in the total.
+	Counted bool `json:"counted"`
+	// Concurrency is its own total of seats.
+	Concurrency model.Concurrency `json:"-"`
 	// Problems are the parts that failed when last asked for.
 	Problems []model.Problem    `json:"problems"`
 	Polls    model.Maybe[Polls] `json:"ownPolls"`
 	Load
+
+	// current is set while its queue depths are, even if other figures are stale.
+	current bool
 }
 
 // Polls is how APF treats the plugin's own requests.
@@ -53,12 +62,17 @@ type Load struct {
 	// Flows have the heaviest first.
 	Flows []Flow   `json:"flows"`
 	Users Coverage `json:"users"`
+	// Prometheus is the address that the figures came from, if not from the servers themselves.
+	Prometheus string `json:"prometheus,omitempty"`
 	// UntrustedRows counts rows of the dump that unescaped text broke.
 	UntrustedRows int `json:"untrustedRows"`
 	// Requests are what the Flows were made from.
 	Requests []model.HeldRequest `json:"-"`
 	// Inflight is the last second's peak use of the legacy limits, where APF is off.
 	Inflight model.Maybe[model.Inflight] `json:"legacyInflight"`
+
+	// waitingOnly is set if any of the servers lists no executing requests.
+	waitingOnly bool
 }
 
 // Coverage is how much the Flows can tell.
@@ -69,7 +83,9 @@ const (
 	UsersUnknown Coverage = "unknown"
 	// UsersWaiting is all that servers before 1.28 list.
 	UsersWaiting Coverage = "waiting-only"
-	UsersAll     Coverage = "all"
+	// UsersSome means that some of the servers in a total name no users.
+	UsersSome Coverage = "some-servers"
+	UsersAll  Coverage = "all"
 )
 
 // Activity is what a level or a schema is doing. Rates and quantiles cover a recent window.
@@ -88,6 +104,8 @@ type Activity struct {
 	WaitP99 model.Maybe[float64] `json:"waitSecondsP99"`
 	// Execution is the mean time that a request other than a watch ran, in seconds.
 	Execution model.Maybe[float64] `json:"executionSecondsMean"`
+	// WaitsUnread is set if the quantiles are unknown for want of buckets, not of waits.
+	WaitsUnread bool `json:"-"`
 
 	timings *timings
 }

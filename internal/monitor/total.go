@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,16 +11,18 @@ import (
 
 func (s *Server) fresh() bool { return s.Updated.Known && !s.Stale }
 
-// total adds up the fresh servers or, failing those, the stale ones.
+// total adds up the servers whose depths are current or, failing those, the stale ones, and marks them as counted.
 func total(servers []Server) Load {
-	counted := servers
-	for _, unfit := range []func(Server) bool{
-		func(s Server) bool { return !s.Updated.Known },
-		func(s Server) bool { return s.Stale },
-	} {
-		if fit := slices.DeleteFunc(slices.Clone(counted), unfit); len(fit) > 0 {
-			counted = fit
+	anyCurrent := slices.ContainsFunc(servers, func(s Server) bool { return s.current })
+	var counted []Server
+	for i := range servers {
+		s := &servers[i]
+		if s.Counted = s.current || !anyCurrent && s.Updated.Known; s.Counted {
+			counted = append(counted, *s)
 		}
+	}
+	if len(counted) == 0 {
+		counted = servers
 	}
 	load := counted[0].Load
 	load.Levels, load.Schemas = slices.Clone(load.Levels), slices.Clone(load.Schemas)
@@ -50,13 +53,52 @@ func (l *Load) add(other *Load) {
 	}
 	l.Requests = slices.Concat(l.Requests, other.Requests)
 	l.UntrustedRows += other.UntrustedRows
-	if l.Users == UsersUnknown || other.Users == UsersWaiting {
-		l.Users = other.Users
-	}
+	l.Users, l.waitingOnly = l.Users.and(other.Users), l.waitingOnly || other.waitingOnly
 	l.Inflight = when(l.Inflight.Known && other.Inflight.Known, model.Inflight{
 		ReadOnly: l.Inflight.Value.ReadOnly + other.Inflight.Value.ReadOnly,
 		Mutating: l.Inflight.Value.Mutating + other.Inflight.Value.Mutating,
 	})
+}
+
+func (c Coverage) and(other Coverage) Coverage {
+	switch {
+	case c == other:
+		return c
+	case c == UsersAll && other == UsersWaiting, c == UsersWaiting && other == UsersAll:
+		return UsersWaiting
+	}
+	return UsersSome
+}
+
+// Limited adds up the levels that have a limit.
+func (l *Load) Limited() (sum Activity) {
+	first := true
+	for i := range l.Levels {
+		switch level := &l.Levels[i]; {
+		case level.isExempt():
+		case first:
+			sum, first = level.Activity, false
+		default:
+			sum = sum.plus(level.Activity)
+		}
+	}
+	return sum
+}
+
+// Concurrency is the seats of the servers in the total. It needs a Config. A sum is as doubtful as any of its parts.
+func (s *Snapshot) Concurrency() (sum model.Concurrency) {
+	servers := slices.DeleteFunc(slices.Clone(s.Servers), func(s Server) bool { return !s.Counted })
+	if len(s.Servers) < 2 || len(servers) == 0 {
+		return s.Config.Concurrency
+	}
+	for i := range servers {
+		part := servers[i].Concurrency
+		sum.Seats, sum.Min, sum.Max = sum.Seats+part.Seats, sum.Min+cmp.Or(part.Min, part.Seats), sum.Max+cmp.Or(part.Max, part.Seats)
+		if i == 0 || part.Basis == model.BasisAssumed || part.Basis == model.BasisEstimated && sum.Basis != model.BasisAssumed {
+			sum.Basis = part.Basis
+		}
+	}
+	return sum
 }
 
 func (l *Level) add(other *Level) {
@@ -77,13 +119,24 @@ func (l *Level) add(other *Level) {
 	}
 }
 
+// bySuspicion puts a server that throttles the polls, or was in trouble when last seen, above one that is merely silent.
+func bySuspicion(a, b Server) int {
+	suspicion := func(s *Server) int {
+		if s.Polls.Value.Throttled {
+			return SeverityCritical.Rank()
+		}
+		return s.Diagnosis.Severity.Rank()
+	}
+	return suspicion(&a) - suspicion(&b)
+}
+
 // diagnoseServers reports the server in most trouble, since each has its own
 // seats and one can be full while the total is not. Of equals it takes the first, so as not to alternate.
 func diagnoseServers(counted, all []Server) Diagnosis {
 	worst := slices.MaxFunc(counted, func(a, b Server) int { return a.Diagnosis.Severity.Rank() - b.Diagnosis.Severity.Rank() })
 	if !worst.Diagnosis.Severity.isTrouble() {
-		if i := slices.IndexFunc(all, func(s Server) bool { return !s.fresh() || s.Diagnosis.Kind == KindUnknown }); i >= 0 {
-			worst = all[i]
+		if unseen := slices.DeleteFunc(slices.Clone(all), func(s Server) bool { return s.fresh() && s.Diagnosis.Kind != KindUnknown }); len(unseen) > 0 {
+			worst = slices.MaxFunc(unseen, bySuspicion)
 			// What was last seen there says nothing of the present.
 			worst.Diagnosis.Kind, worst.Diagnosis.Severity = KindUnknown, SeverityUnknown
 		} else if i := slices.IndexFunc(all, func(s Server) bool { return s.Diagnosis.Kind != KindHealthy }); i >= 0 {

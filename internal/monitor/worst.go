@@ -8,7 +8,7 @@ import (
 
 // WorseThan orders moments by their diagnosis, then by whether several users wait in
 // one level, and then by the requests that wait or are rejected.
-// Of two calm moments, it prefers one that has rates, and then the busier. Any moment is worse than nil.
+// Of two calm moments, it prefers one with more servers, then one that has rates, and then the busier. Any moment is worse than nil.
 func (s *Snapshot) WorseThan(other *Snapshot) bool {
 	if other == nil {
 		return true
@@ -16,16 +16,18 @@ func (s *Snapshot) WorseThan(other *Snapshot) bool {
 	a, b := s.strain(), other.strain()
 	return cmp.Or(
 		cmp.Compare(s.Diagnosis.Severity.Rank(), other.Diagnosis.Severity.Rank()),
-		cmp.Compare(a.shared, b.shared), cmp.Compare(a.harm, b.harm), cmp.Compare(a.rates, b.rates), cmp.Compare(a.seats, b.seats),
+		cmp.Compare(a.shared, b.shared), cmp.Compare(a.harm, b.harm), cmp.Compare(a.servers, b.servers),
+		cmp.Compare(a.rates, b.rates), cmp.Compare(a.seats, b.seats),
 	) > 0
 }
 
 type strain struct {
-	harm                 float64
-	shared, rates, seats int
+	harm                          float64
+	shared, servers, rates, seats int
 }
 
 func (s *Snapshot) strain() (total strain) {
+	total.servers = countIf(s.Servers, func(s Server) bool { return s.Counted })
 	for i := range s.Levels {
 		level := &s.Levels[i]
 		total.harm += level.harm()
@@ -61,6 +63,10 @@ func (w *Worst) Observe(sample model.Sample) {
 	unknown := w.worst != nil && w.worst.Diagnosis.Severity == SeverityUnknown
 	if latest := w.monitor.latest; sample.Rewound || unknown || latest.WorseThan(w.worst) {
 		w.worst = latest
+	} else if sample.Survey != nil && len(latest.Servers) == len(w.worst.Servers) { // Signs of more servers hold for that moment too.
+		surveyed := *w.worst
+		surveyed.Reach = reachOf(sample.Survey, surveyed.Servers)
+		w.worst = &surveyed
 	}
 }
 

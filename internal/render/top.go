@@ -16,7 +16,10 @@ import (
 // flowLimit keeps the table short when thousands of users wait.
 const flowLimit = 10
 
-// Top writes one moment of a server's load.
+// SomeUsers is the note for monitor.UsersSome.
+const SomeUsers = "Users are missing for the apiservers whose dumps cannot be read."
+
+// Top writes one moment of the servers' load.
 func (p *Page) Top(s *monitor.Snapshot) {
 	p.caption("%s", s.Diagnosis.Summary)
 	if s.Diagnosis.Next != "" {
@@ -25,14 +28,18 @@ func (p *Page) Top(s *monitor.Snapshot) {
 	p.gapLine()
 	if s.APFEnabled {
 		p.table(p.levelLoads(s.Levels))
+		p.servers(s)
 		p.flows(&s.Load)
 	} else {
 		p.legacyLimits(s.Inflight)
 	}
 	p.gapLine()
-	for _, server := range s.Servers {
-		if polls := server.Polls; polls.Known && polls.Value.Throttled {
-			p.caption("Your own polls are throttled in %s. %s.", polls.Value.Level, model.ObserverCure)
+	if i := slices.IndexFunc(s.Servers, func(s monitor.Server) bool { return s.Polls.Value.Throttled }); i >= 0 {
+		p.caption("Your own polls are throttled in %s. %s.", s.Servers[i].Polls.Value.Level, model.ObserverCure)
+	}
+	for _, note := range []string{LeftOut(s), s.Reach.Value.Summary} {
+		if note != "" {
+			p.caption("%s", note)
 		}
 	}
 	p.caption("Source: %s, at %s", p.Source, s.Time.Format(time.RFC3339))
@@ -64,7 +71,7 @@ func (p *Page) levelLoads(levels []monitor.Level) table {
 
 // wait tells a window in which no request waited from one that could not be read.
 func wait(activity *monitor.Activity, quantile model.Maybe[float64]) string {
-	if !quantile.Known && activity.RejectedTotal != nil {
+	if !quantile.Known && !activity.WaitsUnread && activity.RejectedTotal != nil {
 		return None
 	}
 	return Seconds(quantile)
@@ -121,6 +128,13 @@ func (p *Page) flows(load *monitor.Load) {
 	}
 	if load.Users == monitor.UsersWaiting {
 		p.line("Before 1.28 the server names the users of waiting requests only.")
+	}
+	if load.Users == monitor.UsersSome {
+		p.line(SomeUsers)
+	}
+	if load.Prometheus != "" {
+		p.gapLine()
+		p.line("Per-user flows are not in Prometheus.")
 	}
 	if load.UntrustedRows > 0 {
 		p.line("Left out: %s of the server's dump, broken by odd characters in a name or path.", words.Count(load.UntrustedRows, "row"))

@@ -17,24 +17,17 @@ import (
 
 // header says where the figures come from and how old they are. The server's facts give way first.
 func (r *root) header() line {
-	var lead, facts line
+	var lead line
 	if r.playback != nil {
 		lead = line{spaces(1), {" RECORDING ", chosen}}
 	}
-	if n := len(r.shown.Servers); n > 1 {
-		facts = append(facts, span{"  " + words.Count(n, "apiserver"), plain})
-	}
-	if config := r.shown.Config; config != nil {
-		facts = append(facts, span{"  v" + config.Version.String(), plain})
-		if r.shown.APFEnabled {
-			facts = append(facts, span{"  " + seatsText(config.Concurrency), plain})
-		}
-	}
+	facts := r.facts()
 	const leastSource = 12
 	source := render.Clean(cmp.Or(r.shown.Source, "kubectl apf"))
 	age, polls := line{spaces(2), r.freshness()}, r.ownPolls()
 	room := r.width - lead.width() - age.width() - polls.width() - 1
-	for len(facts) > 0 && facts.width()+min(textWidth(source), leastSource) > room {
+	// Which servers are shown is never left unsaid.
+	for len(facts) > min(max(len(r.shown.Servers)-1, 0), 1) && facts.width()+min(textWidth(source), leastSource) > room {
 		facts = facts[:len(facts)-1]
 	}
 	// Providers' context names differ at the end.
@@ -55,12 +48,11 @@ func seatsText(c model.Concurrency) string {
 	return words.Count(c.Seats, "seat")
 }
 
-// freshness is the age of the oldest server's figures, or in a recording their time.
+// freshness is the age of the oldest figures on screen, or in a recording their time.
 func (r *root) freshness() span {
 	var oldest model.Maybe[time.Time]
 	stale := false
-	for i := range r.shown.Servers {
-		server := &r.shown.Servers[i]
+	for _, server := range r.counted() {
 		stale = stale || server.Stale
 		if server.Updated.Known && (!oldest.Known || server.Updated.Value.Before(oldest.Value)) {
 			oldest = server.Updated
@@ -91,8 +83,7 @@ func (r *root) freshness() span {
 
 // polls are those of a server that throttles the plugin, if any does. A server that has gone quiet is not called ok.
 func (r *root) polls() (polls model.Maybe[monitor.Polls]) {
-	for i := range r.shown.Servers {
-		server := &r.shown.Servers[i]
+	for _, server := range r.servers() {
 		if p := server.Polls; p.Known && !polls.Value.Throttled && (p.Value.Throttled || !server.Stale) {
 			polls = p
 		}
@@ -159,16 +150,15 @@ func (r *root) clockState(room int) (state line) {
 // alerts say what is missing and why. With none, a blank line stands in their place.
 func (r *root) alerts() []line {
 	var lines []line
-	for i := range r.shown.Servers {
-		server := &r.shown.Servers[i]
-		for _, problem := range byCause(r.untold(server.Problems)) {
+	for _, server := range r.servers() {
+		for _, problem := range render.Problems(r.untold(server.Problems)) {
 			if len(r.shown.Servers) > 1 {
 				problem = server.Name + ": " + problem
 			}
 			lines = append(lines, wrap(text(warning, " ~ "), strong, problem, r.width)...)
 		}
 	}
-	lines = atMost(lines, max(r.height/8, 1))
+	lines = append(r.reachLines(), atMost(lines, max(r.height/8, 1))...)
 	if r.polls().Value.Throttled && r.playback == nil {
 		lines = append(lines, wrap(text(warning, " ~ "), strong, "These polls are throttled too. "+model.ObserverCure+".", r.width)...)
 	}
@@ -179,28 +169,10 @@ func (r *root) alerts() []line {
 func (r *root) untold(problems []model.Problem) []model.Problem {
 	told := map[model.Cause]bool{model.NotServed: !r.shown.APFEnabled}
 	if _, diagnosing := r.front().(*levelsView); diagnosing {
-		d := &r.shown.Diagnosis
+		d := &r.load().Diagnosis
 		for _, p := range problems {
 			told[p.Cause] = told[p.Cause] || strings.Contains(d.Summary+" "+d.Next, p.Message)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(problems), func(p model.Problem) bool { return told[p.Cause] })
-}
-
-// byCause words the problems, once for all the parts that share a cause.
-func byCause(problems []model.Problem) []string {
-	var messages []string
-	for i, problem := range problems {
-		if slices.ContainsFunc(problems[:i], func(p model.Problem) bool { return p.Cause == problem.Cause }) {
-			continue
-		}
-		var parts []string
-		for _, other := range problems[i:] {
-			if other.Cause == problem.Cause {
-				parts = append(parts, string(other.Part))
-			}
-		}
-		messages = append(messages, fmt.Sprintf("Cannot read %s: %s", words.List(parts, len(parts)), problem.Message))
-	}
-	return messages
 }

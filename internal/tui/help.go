@@ -9,7 +9,7 @@ func newHelpPage(playback bool) *helpPage {
 	left := slices.Concat(
 		keySection("Move", keyUp, keyDown, keyPageUp, keyPageDown, keyFirst, keyLast),
 		keySection("Rows", keyOpen, keyExplain, keyIsolate, keyGroup, keyDescribe, keyFindings, keyYAML, keyFilter, keySortNext, keySortBack, keyInvert))
-	right := keySection("Screen", keyView, keyNextView, keyLastView, keyPause, keyHelp, keyBack, keyQuit, keyAbort)
+	right := keySection("Screen", keyView, keyNextView, keyLastView, keyServer, keyPause, keyHelp, keyBack, keyQuit, keyAbort)
 	if playback {
 		right = append(right, keySection("Recording", keySeek, keySeekFar, keySpeed)...)
 	}

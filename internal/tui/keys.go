@@ -47,6 +47,7 @@ var (
 	keyView     = bind("1-9", "view", "go to a view", "1", "2", "3", "4", "5", "6", "7", "8", "9")
 	keyNextView = bind("tab", "next view", "the next view", "tab")
 	keyLastView = bind("shift+tab", "view before", "the view before", "shift+tab")
+	keyServer   = bind("a", "apiserver", "each apiserver, then all", "a")
 	keyPause    = bind("space", "pause", "pause or resume; also Z", " ", "Z")
 	keyHelp     = bind("?", "help", "this help; also F1", "?", "f1")
 	keyBack     = bind("esc", "back", "go back", "esc")

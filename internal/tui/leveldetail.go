@@ -161,6 +161,9 @@ func coverageLines(load *monitor.Load, width int) (lines []line) {
 	if load.Users == monitor.UsersWaiting {
 		lines = wrap(line{spaces(gutter)}, faint, "Before 1.28 the server lists only the requests that wait.", width)
 	}
+	if load.Users == monitor.UsersSome {
+		lines = warningLines([]string{render.SomeUsers}, width)
+	}
 	if load.UntrustedRows > 0 {
 		note := "Left out: " + words.Count(load.UntrustedRows, "row") + " of the dump that unescaped text broke."
 		lines = append(lines, warningLines([]string{note}, width)...)
@@ -172,8 +175,13 @@ func noRequests(load *monitor.Load) string {
 	switch load.Users {
 	case monitor.UsersAll:
 		return "The last dump listed no request."
+	case monitor.UsersSome:
+		return "The dumps that could be read listed no request."
 	case monitor.UsersWaiting:
 		return "The last dump listed no waiting request."
+	}
+	if load.Prometheus != "" {
+		return "Per-user flows are not in Prometheus: only the server's dumps name users."
 	}
 	return "Users are unknown: only the server's debug dumps name them."
 }

@@ -40,6 +40,8 @@ type root struct {
 	// shown falls behind latest while a live screen is paused.
 	shown, latest *monitor.Snapshot
 	paused        bool
+	// server names the one that is shown alone, if any is.
+	server string
 
 	notice      notice
 	noticeUntil time.Time
@@ -74,7 +76,7 @@ func (r *root) refresh() {
 	if !r.paused {
 		r.shown = r.latest
 	}
-	r.front().show(scene{r.shown, &r.shown.Load, r.linter.findingsOf(r.shown.Config)})
+	r.front().show(scene{r.shown, r.load(), r.linter.findingsOf(r.shown.Config)})
 }
 
 // Init implements tea.Model.
@@ -149,6 +151,8 @@ func (r *root) press(k tea.KeyMsg) (quit bool) {
 		r.switchTo((r.active + 1) % len(r.tabs))
 	case pressed(k, keyLastView):
 		r.switchTo((r.active + len(r.tabs) - 1) % len(r.tabs))
+	case pressed(k, keyServer):
+		r.stepServer()
 	case r.playback != nil && steer(r.playback, k):
 	case pressed(k, keyPause):
 		r.paused = !r.paused
@@ -233,6 +237,9 @@ func (r *root) hintLine() line {
 		clock = append(clock, keySeek, keySpeed)
 	}
 	hints = slices.Insert(hints, min(len(hints), 2), clock...)
+	if len(r.shown.Servers) > 1 {
+		hints = slices.Insert(hints, 1, keyServer)
+	}
 	if r.onPage() {
 		return hintLine(hints, []binding{keyHelp, keyBack, keyAbort}, r.width)
 	}

@@ -1,0 +1,92 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/monitor"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// servers gives each server's share of the total.
+func (p *Page) servers(s *monitor.Snapshot) {
+	if len(s.Servers) < 2 || p.NoHeaders {
+		return
+	}
+	t := table{headers: []string{"APISERVER", "VERSION", "SEATS", "QUEUED", "429/s", "STATE"}}
+	for i := range s.Servers {
+		server := &s.Servers[i]
+		sum, version := server.Limited(), Unknown
+		if server.Updated.Known {
+			version = Versions(s.Servers[i : i+1])
+		}
+		t.add(server.Name, version, Int(sum.SeatsInUse), Int(sum.Queued), Rate(sum.RejectedPerSecond), serverState(server))
+	}
+	p.gapLine()
+	p.table(t)
+}
+
+func serverState(s *monitor.Server) string {
+	switch d := s.Diagnosis; {
+	case !s.Updated.Known:
+		return "no figures"
+	case s.Stale:
+		return "stale"
+	case d.Level != "":
+		return string(d.Kind) + " in " + d.Level
+	default:
+		return string(d.Kind)
+	}
+}
+
+// Versions is the one version of some servers, or their range.
+func Versions(servers []monitor.Server) string {
+	var versions []model.Version
+	for i := range servers {
+		if v := servers[i].Version; v.Known {
+			versions = append(versions, v.Value)
+		}
+	}
+	if len(versions) == 0 {
+		return Unknown
+	}
+	slices.SortFunc(versions, func(a, b model.Version) int { return cmp.Or(a.Minor-b.Minor, a.Patch-b.Patch) })
+	if oldest, newest := versions[0], versions[len(versions)-1]; oldest != newest {
+		return oldest.String() + " to " + newest.String()
+	}
+	return versions[0].String()
+}
+
+// LeftOut names the servers that the total lacks. It is empty if there are none.
+func LeftOut(s *monitor.Snapshot) string {
+	var names []string
+	for i := range s.Servers {
+		if server := &s.Servers[i]; !server.Counted {
+			names = append(names, fmt.Sprintf("%s (%s)", server.Name, serverState(server)))
+		}
+	}
+	if len(names) == 0 || len(names) == len(s.Servers) {
+		return ""
+	}
+	return "The total leaves out " + words.List(names, 3) + "."
+}
+
+// Problems words the problems, once for all the parts that share a cause.
+func Problems(problems []model.Problem) []string {
+	var messages []string
+	for i, problem := range problems {
+		if slices.ContainsFunc(problems[:i], func(p model.Problem) bool { return p.Cause == problem.Cause }) {
+			continue
+		}
+		var parts []string
+		for _, other := range problems[i:] {
+			if other.Cause == problem.Cause {
+				parts = append(parts, string(other.Part))
+			}
+		}
+		messages = append(messages, fmt.Sprintf("Cannot read %s: %s", words.List(parts, len(parts)), problem.Message))
+	}
+	return messages
+}

@@ -1,0 +1,101 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/monitor"
+	"github.com/kubectlapf/kubectl-apf/internal/render"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// serverIndex is the place of the server that is shown alone, or -1 for the total.
+func (r *root) serverIndex() int {
+	if r.server == "" || len(r.shown.Servers) < 2 {
+		return -1
+	}
+	return slices.IndexFunc(r.shown.Servers, func(s monitor.Server) bool { return s.Name == r.server })
+}
+
+// stepServer goes from the total through each server, and back to the total.
+func (r *root) stepServer() {
+	next := r.serverIndex() + 1
+	switch r.server = ""; {
+	case len(r.shown.Servers) < 2:
+		r.tell("There is no other apiserver to show. To poll more, start top with --all-apiservers or --apiserver")
+	case next < len(r.shown.Servers):
+		r.server = r.shown.Servers[next].Name
+	}
+	r.refresh()
+}
+
+// servers are those whose figures are on screen.
+func (r *root) servers() []monitor.Server {
+	if i := r.serverIndex(); i >= 0 {
+		return r.shown.Servers[i : i+1]
+	}
+	return r.shown.Servers
+}
+
+func (r *root) load() *monitor.Load {
+	if i := r.serverIndex(); i >= 0 {
+		return &r.shown.Servers[i].Load
+	}
+	return &r.shown.Load
+}
+
+// counted are the servers that the figures on screen come from.
+func (r *root) counted() []monitor.Server {
+	if servers := r.servers(); len(servers) < 2 {
+		return servers
+	}
+	return slices.DeleteFunc(slices.Clone(r.shown.Servers), func(s monitor.Server) bool { return !s.Counted })
+}
+
+// facts say which servers are shown, and their versions and seats.
+func (r *root) facts() (facts line) {
+	all, counted := len(r.shown.Servers), r.counted()
+	switch i := r.serverIndex(); {
+	case i >= 0:
+		facts = text(accent, fmt.Sprintf("  %s (%d of %d)", r.server, i+1, all))
+	case len(counted) < all:
+		facts = text(warning, fmt.Sprintf("  %d of %d apiservers", len(counted), all))
+	case all > 1:
+		facts = text(plain, "  "+words.Count(all, "apiserver"))
+	}
+	config := r.shown.Config
+	if config == nil {
+		return facts
+	}
+	version, concurrency := "v"+config.Version.String(), r.shown.Concurrency()
+	if all > 1 && len(counted) > 0 {
+		version = "v" + render.Versions(counted)
+	}
+	if r.serverIndex() >= 0 {
+		concurrency = counted[0].Concurrency
+	}
+	facts = append(facts, span{"  " + version, plain})
+	if r.shown.APFEnabled {
+		facts = append(facts, span{"  " + seatsText(concurrency), plain})
+	}
+	return facts
+}
+
+// reachLines say which servers the total lacks, and how far the search for them went.
+func (r *root) reachLines() (lines []line) {
+	if missing := render.LeftOut(r.shown); missing != "" && r.serverIndex() < 0 {
+		lines = wrap(text(warning, " ~ "), strong, missing, r.width)
+	}
+	switch reach := r.shown.Reach.Value; {
+	case reach.Incomplete:
+		lines = append(lines, wrap(text(warning, " ~ "), strong, reach.Summary, r.width)...)
+	case len(lines) == 0 && (reach.Scope != model.ScopeOne || !slices.ContainsFunc(r.shown.Servers, hasProblems)):
+		if reach.Summary != "" {
+			lines = wrap(line{spaces(gutter)}, faint, reach.Summary, r.width)
+		}
+	}
+	return atMost(lines, max(r.height/8, 1))
+}
+
+func hasProblems(s monitor.Server) bool { return len(s.Problems) > 0 }
