@@ -30,10 +30,10 @@ type selection struct {
 
 const maxScrapeLineBytes = 1 << 20
 
-func selectText(body io.Reader, wanted map[string]familyReader) ([]*dto.MetricFamily, error) {
+func selectText(body io.Reader, wanted map[string]selection) ([]*dto.MetricFamily, error) {
 	var (
 		kept    bytes.Buffer
-		current familyReader
+		current selection
 		keep    bool
 		bucket  []byte
 	)
@@ -70,7 +70,7 @@ const (
 	histogramBucketField = 3
 )
 
-func selectProtobuf(body io.Reader, wanted map[string]familyReader) ([]*dto.MetricFamily, error) {
+func selectProtobuf(body io.Reader, wanted map[string]selection) ([]*dto.MetricFamily, error) {
 	var families []*dto.MetricFamily
 	var message bytes.Buffer
 	stream := bufio.NewReaderSize(body, 64<<10)

@@ -25,6 +25,8 @@ type Metrics struct {
 	Inflight Maybe[Inflight] `json:"inflight,omitzero"`
 	// Missing are families whose absence means unknown. In any other, no series means zero.
 	Missing []Family `json:"missing,omitempty"`
+	// Prometheus is the address that the series were read from, if not from the server itself.
+	Prometheus string `json:"prometheus,omitempty"`
 }
 
 // Family names a figure that a source of metrics can lack.
@@ -37,6 +39,8 @@ const (
 	FamilyQueued     Family = "queued"
 	FamilyDispatched Family = "dispatched"
 	FamilyRejected   Family = "rejected"
+	FamilyWait       Family = "wait"
+	FamilyLimit      Family = "limit"
 )
 
 // Has reports whether the metrics tell that figure. Nil metrics tell none.

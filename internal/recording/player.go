@@ -2,6 +2,7 @@ package recording
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,8 +13,9 @@ const slowest, fastest = 1.0 / 64, 4096
 
 // player keeps a clock that the viewer sets, and emits each sample once that clock has reached it.
 type player struct {
-	recording *Recording
-	changed   chan struct{}
+	// each yields the samples from the start, until it is told to stop.
+	each    func(yield func(model.Sample) bool) error
+	changed chan struct{}
 
 	mu sync.Mutex
 	// position was true at the real time since, which is zero until Run.
@@ -23,10 +25,21 @@ type player struct {
 
 // Player plays the samples at the pace at which they were recorded.
 func (r *Recording) Player() model.Playback {
-	return &player{
-		recording: r, changed: make(chan struct{}, 1),
-		position: model.Position{Start: r.Start, At: r.Start, End: r.End, Speed: 1},
+	each := func(yield func(model.Sample) bool) error {
+		_, err := r.each(yield)
+		return err
 	}
+	return &player{each: each, changed: make(chan struct{}, 1), position: model.Position{Start: r.Start, At: r.Start, End: r.End, Speed: 1}}
+}
+
+// PausedAt plays samples that are in memory, oldest first, from a moment among them.
+func PausedAt(samples []model.Sample, at time.Time) model.Playback {
+	each := func(yield func(model.Sample) bool) error {
+		slices.Values(samples)(yield)
+		return nil
+	}
+	position := model.Position{Start: samples[0].Time, At: at, End: samples[len(samples)-1].Time, Speed: 1, Paused: true}
+	return &player{each: each, changed: make(chan struct{}, 1), position: position}
 }
 
 // Run plays until the context ends. Rates and history depend on all that went
@@ -38,7 +51,7 @@ func (p *player) Run(ctx context.Context, emit func(model.Sample)) error {
 	for {
 		var shown time.Time
 		playing := true
-		_, err := p.recording.each(func(sample model.Sample) bool {
+		err := p.each(func(sample model.Sample) bool {
 			if playing = p.await(ctx, shown, sample.Time); !playing {
 				return false
 			}
@@ -53,12 +66,12 @@ func (p *player) Run(ctx context.Context, emit func(model.Sample)) error {
 		}
 		if playing {
 			// The clock never passes the end, so this waits for a seek.
-			p.await(ctx, shown, p.recording.End.Add(time.Hour))
+			p.await(ctx, shown, p.Position().End.Add(time.Hour))
 		}
 		if ctx.Err() != nil {
 			return nil
 		}
-		emit(model.Sample{Time: p.recording.Start, Rewound: true})
+		emit(model.Sample{Time: p.Position().Start, Rewound: true})
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // Count is "1 seat" or "2 seats".
@@ -71,6 +72,12 @@ func Percent(part, whole int) string {
 		percent = min(max(percent, 1), 99)
 	}
 	return strconv.Itoa(percent) + "%"
+}
+
+// OneLine keeps another program's text from posing as the next step, or driving the terminal.
+func OneLine(text string) string {
+	words := strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	return strings.Join(words, " ")
 }
 
 var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -1,0 +1,49 @@
+package prometheus
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// settling is how long after its creation a level is sure to be in a scrape.
+const settling = 2 * longestInterval
+
+// Contradiction says why a configuration is not that of the cluster that the samples came from, or is empty.
+// Samples of the past cannot be held to today's version.
+func Contradiction(settings *model.Settings, samples []model.Sample, past bool) string {
+	latest := latestOf(samples)
+	levels, minors := map[string]model.Limits{}, map[int]model.Version{}
+	for _, metrics := range latest {
+		maps.Copy(levels, metrics.Limits)
+		if version, err := model.ParseVersion(metrics.Version); err == nil {
+			minors[version.Minor] = version
+		}
+	}
+	if _, same := minors[settings.Version.Minor]; !past && !same && len(minors) > 0 {
+		return fmt.Sprintf("it runs %s, and the series come from %s", settings.Version, minors[slices.Max(slices.Collect(maps.Keys(minors)))])
+	}
+	if len(levels) == 0 {
+		return ""
+	}
+	for i := range settings.Levels {
+		level := &settings.Levels[i]
+		_, scraped := levels[level.Name]
+		if !scraped && level.Spec.Limited != nil && level.CreationTimestamp.Add(settling).Before(lastFigures(samples)) {
+			return fmt.Sprintf("its level %s has no series", level.Name)
+		}
+	}
+	return ""
+}
+
+func lastFigures(samples []model.Sample) (at time.Time) {
+	for _, sample := range samples {
+		if sample.Metrics != nil {
+			at = sample.Time
+		}
+	}
+	return at
+}

@@ -1,0 +1,200 @@
+package prometheus
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	prom "github.com/prometheus/common/model"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+const (
+	maxServers     = 100
+	clustersListed = 20
+)
+
+// fleet is the kube-apiservers of one cluster.
+type fleet struct {
+	// servers have one target each.
+	servers []*target
+	// unscraped are the names of servers of which Prometheus has only failures.
+	unscraped []string
+	// identity are the labels that tell a target from every other.
+	identity []string
+	notes    []string
+}
+
+// fleet picks the targets to read, or refuses if they are not one cluster's.
+func (s *survey) fleet() (*fleet, error) {
+	all := s.all()
+	if err := errSeveral(all, clusterLabel); err != nil {
+		return nil, err
+	}
+	f := &fleet{}
+	kube := f.kubeAPIServers(all)
+	if len(kube) > 10*maxServers { // Comparing them all would take long.
+		return nil, errTooMany()
+	}
+	groups := groupByServer(kube)
+	for _, scrapes := range groups {
+		f.servers = append(f.servers, bestOf(scrapes))
+	}
+	if len(f.servers) > maxServers {
+		return nil, errTooMany()
+	}
+	if err := errSeveral(f.servers, homeLabel); err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(kube, isKube) {
+		if jobs := valuesOf(f.servers, prom.JobLabel); len(jobs) > 1 {
+			return nil, errChoose("the series come from %d jobs, and nothing shows which is kube-apiserver", prom.JobLabel, jobs)
+		}
+	}
+	nameServers(groups)
+	f.identity = slices.DeleteFunc(namesOf(all), func(name string) bool {
+		return name != prom.JobLabel && name != prom.InstanceLabel && len(valuesOf(all, name)) == 1
+	})
+	f.addUnscraped(s.down, all, kube)
+	return f, nil
+}
+
+func isKube(t *target) bool { return t.kube || apiserverJob.MatchString(t.job()) }
+
+// kubeAPIServers leaves out aggregated apiservers, such as metrics-server, which have APF and seats of their own.
+func (f *fleet) kubeAPIServers(all []*target) []*target {
+	var kube, others []*target
+	for _, t := range all {
+		if isKube(t) {
+			kube = append(kube, t)
+		} else {
+			others = append(others, t)
+		}
+	}
+	if len(kube) == 0 {
+		f.notes = append(f.notes, fmt.Sprintf("nothing shows that job %q is kube-apiserver rather than an aggregated apiserver", all[0].job()))
+		return all
+	}
+	var foreign []*target
+	for _, t := range others {
+		if slices.ContainsFunc(kube, t.sameServer) {
+			kube = append(kube, t)
+		} else {
+			foreign = append(foreign, t)
+		}
+	}
+	if len(foreign) > 0 {
+		f.notes = append(f.notes, "left out, as nothing shows it to be kube-apiserver: job "+words.List(valuesOf(foreign, prom.JobLabel), 3))
+	}
+	return kube
+}
+
+func groupByServer(targets []*target) (groups [][]*target) {
+	// A scrape through a balancer meets every process, and must not join them all into one.
+	slices.SortStableFunc(targets, func(a, b *target) int { return len(a.starts) - len(b.starts) })
+	for _, t := range targets {
+		if i := slices.IndexFunc(groups, func(group []*target) bool { return slices.ContainsFunc(group, t.sameServer) }); i >= 0 {
+			groups[i] = append(groups[i], t)
+		} else {
+			groups = append(groups, []*target{t})
+		}
+	}
+	return groups
+}
+
+// bestOf is the scrape with most series among those that are keeping up.
+// Going over to another does no harm, since the counters are the server's own.
+func bestOf(scrapes []*target) *target {
+	newest := slices.MaxFunc(scrapes, func(a, b *target) int { return a.last.Compare(b.last) }).last
+	standing := func(t *target) int {
+		switch {
+		case t.overdue(newest):
+			return 0
+		case !t.present:
+			return 1
+		}
+		return 2
+	}
+	return slices.MaxFunc(scrapes, func(a, b *target) int { return cmp.Or(standing(a)-standing(b), a.size-b.size) })
+}
+
+// nameServers keeps the name that a server has had, whichever of its scrapes is read.
+func nameServers(groups [][]*target) {
+	taken := map[string]bool{}
+	for _, scrapes := range groups {
+		name := cmp.Or(scrapes[0].instance(), scrapes[0].job(), "apiserver")
+		if i := slices.IndexFunc(scrapes, func(t *target) bool { return t.server != "" }); i >= 0 {
+			name = scrapes[i].server
+		}
+		for base, n := name, 2; taken[name]; n++ {
+			name = fmt.Sprintf("%s (%d)", base, n)
+		}
+		taken[name] = true
+		for _, t := range scrapes {
+			t.server = name
+		}
+	}
+}
+
+func (f *fleet) addUnscraped(down []prom.LabelSet, all, kube []*target) {
+	for _, labels := range down {
+		failed := &target{labels: labels}
+		known := slices.ContainsFunc(all, func(t *target) bool { return t.instance() == failed.instance() })
+		ours := slices.ContainsFunc(kube, func(t *target) bool { return t.job() == failed.job() && !disagree(t.labels, labels, homeLabel) })
+		if ours && !known {
+			f.unscraped = distinct(append(f.unscraped, failed.instance()))
+		}
+	}
+}
+
+// selector matches the chosen targets, and as few others as matchers on single labels allow.
+func (f *fleet) selector(base Selector) Selector {
+	for _, name := range f.identity {
+		base = base.and(oneOf(name, valuesOf(f.servers, name)))
+	}
+	return base
+}
+
+// key is the same for a target and for its series in an answer to figuresQuery.
+func (f *fleet) key(labels prom.LabelSet) string {
+	var key strings.Builder
+	for _, name := range f.identity {
+		key.WriteString(string(labels[prom.LabelName(name)]))
+		key.WriteByte(prom.SeparatorByte)
+	}
+	return key.String()
+}
+
+func errSeveral(targets []*target, labels *regexp.Regexp) error {
+	for _, name := range namesOf(targets) {
+		if labels.MatchString(name) {
+			if values := slices.DeleteFunc(valuesOf(targets, name), func(value string) bool { return value == "" }); len(values) > 1 {
+				return errChoose("the series come from %d clusters, whose figures must not be added up", name, values)
+			}
+		}
+	}
+	return nil
+}
+
+func errChoose(format, label string, values []string) error {
+	next := "Pick one with --selector:"
+	for _, value := range values[:min(len(values), clustersListed)] {
+		choice := label + "=" + value
+		if parsed, err := ParseSelector(choice); err != nil || len(parsed) != 1 || words.ShellQuote(choice) != choice {
+			choice = Selector{{label, "=", value}}.String()
+		}
+		next += "\n  -l " + words.ShellQuote(choice)
+	}
+	if more := len(values) - clustersListed; more > 0 {
+		next += fmt.Sprintf("\n  and %d more", more)
+	}
+	return &failure{model.Unreadable, fmt.Sprintf(format, len(values)), next}
+}
+
+func errTooMany() error {
+	return &failure{model.Unreadable, fmt.Sprintf("the series come from more than the limit of %d apiservers", maxServers), askForLess}
+}
