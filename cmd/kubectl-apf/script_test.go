@@ -17,6 +17,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"kubectl-apf"
 //	apf CODE ARG...     run the plugin, and require that exit code
 //	apiserver [FAULT]   point the kubeconfig at a stand-in with 1.34's defaults
 //	nameserver [FAULT]  point it at one with namespaces and service accounts
+//	prometheus CLUSTER...  start a stand-in that scrapes a server of each
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
@@ -24,7 +25,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("KUBECONFIG", filepath.Join(env.WorkDir, "kubeconfig"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"apf": runPlugin, "apiserver": startStandIn, "nameserver": startNameServer},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"apf": runPlugin, "apiserver": startStandIn, "nameserver": startNameServer, "prometheus": startPrometheus},
 	})
 }
 

@@ -26,4 +26,6 @@ const (
 	ScopeOne   Scope = "one"
 	ScopeNamed Scope = "named"
 	ScopeFound Scope = "found"
+	// ScopeScraped is those that Prometheus has series of.
+	ScopeScraped Scope = "scraped"
 )

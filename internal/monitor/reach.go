@@ -50,6 +50,8 @@ func reachOf(survey *model.Survey, servers []Server) model.Maybe[Reach] {
 		r.Summary = "Found only " + count + expected + ". Name them with --apiserver."
 	case r.Scope == model.ScopeFound:
 		r.Summary = "Found " + count + expected + "; there may be more."
+	case r.Scope == model.ScopeScraped:
+		r.Summary = "Prometheus scrapes " + count + "; there may be more."
 	default:
 		r.Summary = "Polling the " + count + " named" + expected + "."
 	}

@@ -23,6 +23,8 @@ const (
 	// partKube marks the targets that serve FlowSchemas, which aggregated apiservers do not.
 	partKube = "kube"
 	partDown = "down"
+	// partClock tells Prometheus's time even if there are no series.
+	partClock = "clock"
 )
 
 // anchors are the families of which a target must have one. Any of them may be dropped.
@@ -58,6 +60,7 @@ func surveyQuery(s Selector) string {
 		part(partStart, fmt.Sprintf("%s%s and %s", families.StartTime, s, size)),
 		part(partKube, fmt.Sprintf("count %s(%s%s)", ofRequest, families.Requests, s.and(matcher{"resource", "=", "flowschemas"}))),
 		part(partDown, fmt.Sprintf("up%s==0", s.and(matcher{prom.JobLabel, "=~", ".*apiserver.*"}))),
+		part(partClock, "vector(1)"),
 	}, " or ")
 }
 
@@ -93,7 +96,7 @@ func figuresQuery(s Selector, identity []string) string {
 			t.by = append(t.by, prom.BucketLabel)
 		}
 	}
-	parts := []string{part(partStamp, stamps(s, by(identity)))}
+	parts := []string{part(partStamp, stamps(s, by(identity))), part(partClock, "vector(1)")}
 	for _, filter := range filters {
 		picked := s.and(oneOf(prom.MetricNameLabel, terms[filter].names))
 		if filter.Negated {

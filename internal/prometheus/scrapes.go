@@ -72,12 +72,12 @@ func (f *fleet) moments(answer prom.Matrix) map[prom.Time]map[*target]*scrape {
 	moments := map[prom.Time]map[*target]*scrape{}
 	for _, series := range answer {
 		t, c, isStamp := targets[f.key(prom.LabelSet(series.Metric))], columnOf(series.Metric), series.Metric[partLabel] == partStamp
-		if t == nil || c == nil && !isStamp {
-			continue
-		}
 		for _, pair := range series.Values {
 			if moments[pair.Timestamp] == nil {
 				moments[pair.Timestamp] = map[*target]*scrape{}
+			}
+			if t == nil || c == nil && !isStamp { // A moment with no scrapes says that they were absent.
+				continue
 			}
 			s := cmp.Or(moments[pair.Timestamp][t], &scrape{})
 			moments[pair.Timestamp][t] = s

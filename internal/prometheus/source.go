@@ -3,8 +3,6 @@ package prometheus
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -12,7 +10,6 @@ import (
 	prom "github.com/prometheus/common/model"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
-	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
 const (
@@ -23,6 +20,8 @@ const (
 	scrapeTime = 10 * time.Second
 	// ingestionTime allows for remote write, and for VictoriaMetrics, which hides its newest 30 s.
 	ingestionTime = 30 * time.Second
+	// retirement is how long a server that is no longer a target is missed, before it is taken to be replaced.
+	retirement = 5 * time.Minute
 
 	fastestPoll, slowestPoll, slowestRetry = time.Second, 10 * time.Second, time.Minute
 )
@@ -41,6 +40,8 @@ type Source struct {
 	emitted map[string]time.Time
 	failing map[string]bool
 	noted   map[string]bool
+	// listed are the servers in the latest model.Survey.
+	listed []string
 }
 
 // New checks the options. It sends nothing yet.
@@ -178,149 +179,4 @@ func (s *Source) poll(ctx context.Context) ([]model.Sample, error) {
 
 func (s *Source) isNews(t *target, now time.Time) bool {
 	return t.present && (t.last.After(s.emitted[t.server]) || s.failing[t.server] && !t.overdue(now.Add(-ingestionTime)))
-}
-
-// samples has each scrape once, at its own time, so that rates do not depend on when or how often we ask.
-func (s *Source) samples(past, current prom.Matrix, now time.Time) (samples []model.Sample) {
-	var moments []moment
-	earlier := s.fleet.moments(past)
-	for _, at := range slices.Sorted(maps.Keys(earlier)) {
-		if at.Time().Before(now) {
-			moments = append(moments, moment{at.Time(), earlier[at]})
-		}
-	}
-	last := moment{at: now}
-	for _, last.scrapes = range s.fleet.moments(current) { // An instant has one time at most.
-	}
-	moments = append(moments, last)
-	for _, m := range moments {
-		for t, scrape := range m.scrapes {
-			s.coverage.add(t, scrape)
-		}
-	}
-	for _, m := range moments {
-		samples = slices.Concat(samples, s.figures(m), s.silences(m))
-	}
-	slices.SortStableFunc(samples, func(a, b model.Sample) int { return a.Time.Compare(b.Time) })
-	s.noteDoubts(samples)
-	return samples
-}
-
-func (s *Source) figures(m moment) (samples []model.Sample) {
-	for _, t := range s.fleet.servers {
-		scrape, before := m.scrapes[t], s.emitted[t.server]
-		if scrape == nil || scrape.at.IsZero() {
-			continue
-		}
-		// After a failure of Prometheus itself, the same scrape again is what says that it is over.
-		recovered := s.failing[t.server] && scrape.at.Equal(before) && !m.silent(t)
-		if !scrape.at.After(before) && !recovered {
-			continue
-		}
-		metrics := scrape.metrics()
-		metrics.Missing, metrics.Prometheus = append(metrics.Missing, s.coverage.missing(t, metrics)...), s.client.address
-		samples = append(samples, model.Sample{Time: scrape.at, Server: t.server, Metrics: metrics})
-		s.emitted[t.server], s.failing[t.server] = scrape.at, false
-	}
-	return samples
-}
-
-// overdue reports whether the target had missed two scrapes by a time.
-func (t *target) overdue(by time.Time) bool { return t.missedTwo(t.last, by) }
-
-func (t *target) missedTwo(last, by time.Time) bool { return by.Sub(last) > 2*t.period()+scrapeTime }
-
-// silent reports whether a server's series have ended, or merely linger, as they do for
-// five minutes where Prometheus could not mark their end.
-func (m moment) silent(t *target) bool {
-	if m.scrapes[t] == nil {
-		return true
-	}
-	ingested := m.at.Add(-ingestionTime)
-	for _, other := range m.scrapes {
-		if other.at.After(ingested) {
-			ingested = other.at
-		}
-	}
-	return t.missedTwo(m.scrapes[t].at, ingested)
-}
-
-func (s *Source) silences(m moment) (samples []model.Sample) {
-	const next = "It may be down, or too busy to answer; see Prometheus's targets page"
-	fail := func(server, what string) {
-		if !s.failing[server] {
-			samples = append(samples, s.fail(server, m.at, &failure{model.Unreachable, what, next}))
-		}
-	}
-	for _, t := range s.fleet.servers {
-		if last, seen := s.emitted[t.server]; seen && m.silent(t) {
-			fail(t.server, fmt.Sprintf("Prometheus has no scrape of %s after about %s", t.server, last.Format(time.TimeOnly)))
-		}
-	}
-	for _, server := range s.fleet.unscraped {
-		fail(server, "Prometheus fails to scrape "+server)
-	}
-	return samples
-}
-
-func (s *Source) fail(server string, at time.Time, err error) model.Sample {
-	s.failing[server] = true
-	return model.Sample{Time: at, Server: server, Problems: []model.Problem{problemOf(err)}}
-}
-
-func (s *Source) failAll(err error) (samples []model.Sample) {
-	for _, t := range s.fleet.servers {
-		if t.present { // The others keep their own cause.
-			samples = append(samples, s.fail(t.server, time.Now(), err))
-		}
-	}
-	return samples
-}
-
-func (s *Source) noteDoubts(samples []model.Sample) {
-	var notes, absent []string
-	if s.client.partial != "" {
-		notes = append(notes, "Prometheus gave a partial answer, so servers may be missing: "+s.client.partial)
-		s.client.partial = ""
-	}
-	for _, metrics := range latestOf(samples) {
-		for _, family := range metrics.Missing {
-			absent = append(absent, seriesOf[family])
-		}
-	}
-	if absent = distinct(absent); len(absent) > 0 {
-		notes = append(notes, fmt.Sprintf("Prometheus has no %s, so those figures are unknown: "+
-			"the scrape configuration drops the series, or the servers have yet to export them", words.List(absent, len(absent))))
-	}
-	for _, note := range append(notes, s.fleet.notes...) {
-		if !s.noted[note] {
-			s.noted[note] = true
-			s.Notify(note)
-		}
-	}
-}
-
-func latestOf(samples []model.Sample) map[string]*model.Metrics {
-	latest := map[string]*model.Metrics{}
-	for _, sample := range samples {
-		if sample.Metrics != nil {
-			latest[sample.Server] = sample.Metrics
-		}
-	}
-	return latest
-}
-
-func (s *Source) errNoSeries(period v1.Range) error {
-	what := "Prometheus at " + s.client.address + " has no apiserver_flowcontrol_* series"
-	next := "Check that it scrapes kube-apiserver, that its metric_relabel_configs do not drop them, and that its retention covers that time"
-	if len(s.selector) > 0 {
-		what, next = what+" that match "+s.selector.String(), "Leave out --selector to see what there is. "+next
-	}
-	what += fmt.Sprintf(" in the %s up to %s", words.Seconds(period.End.Sub(period.Start).Seconds()), period.End.Format(time.RFC3339))
-	if s.client.partial != "" {
-		next = "Its answer was partial: " + s.client.partial
-	} else if len(s.survey.down) > 0 {
-		next = fmt.Sprintf("Its scrapes of %q fail: see its targets page", s.survey.down[0][prom.InstanceLabel])
-	}
-	return &failure{model.NotServed, what, next}
 }

@@ -61,7 +61,8 @@ func open(name string, content io.ReaderAt, size int64) (*Recording, error) {
 		if sample.Time.After(r.End) {
 			r.End = sample.Time
 		}
-		configured = configured || sample.Config != nil
+		// Prometheus may have been read with no cluster.
+		configured = configured || sample.Config != nil || sample.Metrics != nil && sample.Metrics.Prometheus != ""
 		return configured
 	})
 	switch {

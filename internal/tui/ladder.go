@@ -15,7 +15,7 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/render"
 )
 
-const noConfig = "The configuration has not been read yet."
+const noConfig = "The configuration has not been read. That needs access to the cluster."
 
 // ladderView lists the schemas in matching order, with their rates and findings.
 type ladderView struct {

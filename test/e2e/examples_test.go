@@ -31,6 +31,7 @@ var (
 func TestExamples(t *testing.T) {
 	server := ownCluster(t, releases[0]).Server
 	path := strings.Join([]string{filepath.Dir(plugin(t, server).path), filepath.Dir(server.Release.Kubectl), os.Getenv("PATH")}, ":")
+	prometheus := startPrometheus(t, lab.Job{Name: "apiserver", Servers: []*lab.Server{server}, Labels: map[string]string{"cluster": "prod"}, Drop: ".*_bucket"})
 	shell := program{path: "bash", kubeconfig: server.Kubeconfig}
 
 	for _, page := range append(helpPages(), manualPages(t)...) {
@@ -42,7 +43,7 @@ func TestExamples(t *testing.T) {
 			for _, example := range page.examples {
 				t.Log(example.command)
 				cmd := shell.command(t.Context(), "-c", prelude+example.command)
-				cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH="+path, "HOME="+dir, "TZ=UTC")
+				cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH="+path, "HOME="+dir, "TZ=UTC", "PROMETHEUS_URL="+prometheus.URL)
 				terminal, err := lab.StartTerminal(cmd, lab.TerminalOptions{Width: 90, Height: 200})
 				must(t, err)
 				t.Cleanup(func() { terminal.Close() })

@@ -1,0 +1,60 @@
+package prometheus
+
+import (
+	"fmt"
+	"time"
+
+	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	prom "github.com/prometheus/common/model"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+func (s *Source) noteDoubts(samples []model.Sample) {
+	var notes, absent []string
+	if s.client.partial != "" {
+		notes = append(notes, "Prometheus gave a partial answer, so servers may be missing: "+s.client.partial)
+		s.client.partial = ""
+	}
+	for _, metrics := range latestOf(samples) {
+		for _, family := range metrics.Missing {
+			absent = append(absent, seriesOf[family])
+		}
+	}
+	if absent = distinct(absent); len(absent) > 0 {
+		notes = append(notes, fmt.Sprintf("Prometheus has no %s, so those figures are unknown: "+
+			"the scrape configuration drops the series, or the servers have yet to export them", words.List(absent, len(absent))))
+	}
+	for _, note := range append(notes, s.fleet.notes...) {
+		if !s.noted[note] {
+			s.noted[note] = true
+			s.Notify(note)
+		}
+	}
+}
+
+func latestOf(samples []model.Sample) map[string]*model.Metrics {
+	latest := map[string]*model.Metrics{}
+	for _, sample := range samples {
+		if sample.Metrics != nil {
+			latest[sample.Server] = sample.Metrics
+		}
+	}
+	return latest
+}
+
+func (s *Source) errNoSeries(period v1.Range) error {
+	what := "Prometheus at " + s.client.address + " has no apiserver_flowcontrol_* series"
+	next := "Check that it scrapes kube-apiserver, that its metric_relabel_configs do not drop them, and that its retention covers that time"
+	if len(s.selector) > 0 {
+		what, next = what+" that match "+s.selector.String(), "Leave out --selector to see what there is. "+next
+	}
+	what += fmt.Sprintf(" in the %s up to %s", words.Seconds(period.End.Sub(period.Start).Seconds()), period.End.Format(time.RFC3339))
+	if s.client.partial != "" {
+		next = "Its answer was partial: " + s.client.partial
+	} else if len(s.survey.down) > 0 {
+		next = fmt.Sprintf("Its scrapes of %q fail: see its targets page", s.survey.down[0][prom.InstanceLabel])
+	}
+	return &failure{model.NotServed, what, next}
+}

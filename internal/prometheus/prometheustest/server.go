@@ -1,0 +1,175 @@
+// Package prometheustest is a stand-in for Prometheus. It does not evaluate PromQL:
+// it knows the plugin's two queries, and ignores their selectors.
+package prometheustest
+
+import (
+	"encoding/json"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	prom "github.com/prometheus/common/model"
+)
+
+// The figures of every target's one busy level, workload-low.
+const (
+	Limit, Executing  = 20, 7
+	RejectedPerSecond = 3
+)
+
+// Target is an apiserver as one job scrapes it.
+type Target struct {
+	Labels   prom.LabelSet
+	Interval time.Duration
+	// Started is when the first scrape is. Counters begin again at Restarted, if that is set.
+	Started, Restarted time.Time
+	// Ended is when scrapes stop. If the series linger, they do so for five minutes.
+	Ended  time.Time
+	Linger bool
+	// Aggregated targets do not serve FlowSchemas.
+	Aggregated bool
+	// Dropped are parts of the names of series that are left out.
+	Dropped []string
+	// QueueGrowth is in requests a second.
+	QueueGrowth float64
+}
+
+// Server is an http.Handler.
+type Server struct {
+	Targets  []Target
+	Warnings []string
+
+	mu      sync.Mutex
+	now     time.Time
+	queries []string
+}
+
+// SetTime stops the server's clock at a moment.
+func (s *Server) SetTime(now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.now = now
+}
+
+// Queries are those received so far.
+func (s *Server) Queries() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.queries)
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queries = append(s.queries, r.FormValue("query"))
+	streams := map[prom.Fingerprint]*prom.SampleStream{}
+	clock := &prom.SampleStream{Metric: prom.Metric{"apf_part": "clock"}}
+	matrix := prom.Matrix{clock}
+	for _, at := range s.times(r) {
+		clock.Values = append(clock.Values, prom.SamplePair{Timestamp: prom.Time(at.UnixMilli()), Value: 1})
+		for _, target := range s.Targets {
+			for _, series := range target.at(at, strings.Contains(r.FormValue("query"), `"size"`)) {
+				labels := prom.Metric(target.Labels.Merge(series.labels))
+				key := labels.Fingerprint()
+				if streams[key] == nil {
+					streams[key] = &prom.SampleStream{Metric: labels}
+					matrix = append(matrix, streams[key])
+				}
+				streams[key].Values = append(streams[key].Values, prom.SamplePair{Timestamp: prom.Time(at.UnixMilli()), Value: prom.SampleValue(series.value)})
+			}
+		}
+	}
+	_ = json.NewEncoder(w).Encode(map[string]any{
+		"status": "success", "warnings": s.Warnings, "data": map[string]any{"resultType": "matrix", "result": matrix},
+	})
+}
+
+func (s *Server) times(r *http.Request) (times []time.Time) {
+	millis := func(name string) int64 {
+		seconds, _ := strconv.ParseFloat(r.FormValue(name), 64)
+		return int64(math.Round(seconds * 1000))
+	}
+	switch {
+	case millis("step") > 0:
+		for at := millis("start"); at <= millis("end"); at += millis("step") {
+			times = append(times, time.UnixMilli(at))
+		}
+		return times
+	case millis("time") > 0:
+		return []time.Time{time.UnixMilli(millis("time"))}
+	case s.now.IsZero():
+		return []time.Time{time.Now()}
+	}
+	return []time.Time{s.now}
+}
+
+type series struct {
+	labels prom.LabelSet
+	value  float64
+}
+
+func (t Target) at(at time.Time, survey bool) []series {
+	if !t.Ended.IsZero() && at.After(t.Ended) {
+		if !t.Linger || at.Sub(t.Ended) > 5*time.Minute {
+			return nil
+		}
+		at = t.Ended
+	}
+	if at.Before(t.Started) {
+		return nil
+	}
+	scraped, started := t.Started.Add(at.Sub(t.Started).Truncate(t.Interval)), t.Started
+	if !t.Restarted.IsZero() && scraped.After(t.Restarted) {
+		started = t.Restarted
+	}
+	part := func(name prom.LabelValue, value float64) series {
+		return series{prom.LabelSet{"apf_part": name}, value}
+	}
+	figures := t.figures(scraped.Sub(started).Seconds(), float64(started.Unix()))
+	answer := []series{part("stamp", float64(scraped.UnixMilli())/1000)}
+	if !survey {
+		return append(answer, figures...)
+	}
+	answer = append(answer, part("size", float64(len(figures))))
+	if !t.drops("process_start_time_seconds") {
+		answer = append(answer, part("start", float64(started.Unix())))
+	}
+	if !t.Aggregated {
+		answer = append(answer, part("kube", 1))
+	}
+	return answer
+}
+
+func (t Target) figures(uptime, started float64) (figures []series) {
+	add := func(name string, value float64, labels prom.LabelSet) {
+		if !t.drops(name) {
+			figures = append(figures, series{labels.Merge(prom.LabelSet{prom.MetricNameLabel: prom.LabelValue(name)}), value})
+		}
+	}
+	const apf = "apiserver_flowcontrol_"
+	level := prom.LabelSet{"priority_level": "workload-low"}
+	schema := level.Merge(prom.LabelSet{"flow_schema": "service-accounts"})
+	add("process_start_time_seconds", started, nil)
+	add(apf+"nominal_limit_seats", 5, prom.LabelSet{"priority_level": "catch-all"})
+	add(apf+"nominal_limit_seats", 2*Limit, level)
+	add(apf+"current_limit_seats", Limit, level)
+	add(apf+"current_executing_requests", Executing, schema)
+	add(apf+"current_executing_seats", Executing, schema)
+	add(apf+"current_inqueue_requests", t.QueueGrowth*uptime, schema)
+	add(apf+"dispatched_requests_total", 10*uptime, schema)
+	add(apf+"rejected_requests_total", RejectedPerSecond*uptime, schema.Merge(prom.LabelSet{"reason": "queue-full"}))
+	add("apiserver_request_total", RejectedPerSecond*uptime, prom.LabelSet{"resource": "pods"})
+	// Every request waits between 2 and 10 seconds.
+	for bound, count := range map[prom.LabelValue]float64{"2.0": 0, "10": 10 * uptime, "+Inf": 10 * uptime} {
+		add(apf+"request_wait_duration_seconds_bucket", count, schema.Merge(prom.LabelSet{"le": bound}))
+	}
+	return figures
+}
+
+func (t Target) drops(name string) bool {
+	return slices.ContainsFunc(t.Dropped, func(part string) bool { return strings.Contains(name, part) })
+}

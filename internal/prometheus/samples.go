@@ -1,0 +1,120 @@
+package prometheus
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	prom "github.com/prometheus/common/model"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// samples has each scrape once, at its own time, so that rates do not depend on when or how often we ask.
+func (s *Source) samples(past, current prom.Matrix, now time.Time) (samples []model.Sample) {
+	var moments []moment
+	earlier := s.fleet.moments(past)
+	for _, at := range slices.Sorted(maps.Keys(earlier)) {
+		if at.Time().Before(now) && len(moments)+len(earlier[at]) > 0 {
+			moments = append(moments, moment{at.Time(), earlier[at]})
+		}
+	}
+	last := moment{at: now}
+	for _, scrapes := range s.fleet.moments(current) { // An instant has one time at most.
+		last.scrapes = scrapes
+	}
+	moments = append(moments, last)
+	for _, m := range moments {
+		for t, scrape := range m.scrapes {
+			s.coverage.add(t, scrape)
+		}
+	}
+	for _, m := range moments {
+		samples = append(append(samples, s.figures(m)...), s.silences(m)...)
+	}
+	slices.SortStableFunc(samples, func(a, b model.Sample) int { return a.Time.Compare(b.Time) })
+	s.noteDoubts(samples)
+	return samples
+}
+
+func (s *Source) figures(m moment) (samples []model.Sample) {
+	for _, t := range s.fleet.servers {
+		scrape, before := m.scrapes[t], s.emitted[t.server]
+		if scrape == nil || scrape.at.IsZero() {
+			continue
+		}
+		// After a failure of Prometheus itself, the same scrape again is what says that it is over.
+		recovered := s.failing[t.server] && scrape.at.Equal(before) && !m.silent(t)
+		if !scrape.at.After(before) && !recovered {
+			continue
+		}
+		metrics := scrape.metrics()
+		metrics.Missing, metrics.Prometheus = append(metrics.Missing, s.coverage.missing(t, metrics)...), s.client.address
+		samples = append(samples, model.Sample{Time: scrape.at, Server: t.server, Metrics: metrics})
+		s.emitted[t.server], s.failing[t.server] = scrape.at, false
+	}
+	return samples
+}
+
+// overdue reports whether the target had missed two scrapes by a time.
+func (t *target) overdue(by time.Time) bool { return t.missedTwo(t.last, by) }
+
+func (t *target) missedTwo(last, by time.Time) bool { return by.Sub(last) > 2*t.period()+scrapeTime }
+
+// silent reports whether a server's series have ended, or merely linger, as they do for
+// five minutes where Prometheus could not mark their end.
+func (m moment) silent(t *target) bool {
+	if m.scrapes[t] == nil {
+		return true
+	}
+	ingested := m.at.Add(-ingestionTime)
+	for _, other := range m.scrapes {
+		if other.at.After(ingested) {
+			ingested = other.at
+		}
+	}
+	return t.missedTwo(m.scrapes[t].at, ingested)
+}
+
+// silences say which servers there are, and which of them have fallen silent.
+func (s *Source) silences(m moment) (samples []model.Sample) {
+	const next = "It may be down, or too busy to answer; see Prometheus's targets page"
+	fail := func(server, what string) {
+		if !s.failing[server] {
+			samples = append(samples, s.fail(server, m.at, &failure{model.Unreachable, what, next}))
+		}
+	}
+	listed := slices.Clone(s.fleet.unscraped)
+	for _, t := range s.fleet.servers {
+		last, seen := s.emitted[t.server]
+		if !seen || m.at.Sub(last) > retirement && !slices.ContainsFunc(s.survey.down, t.labels.Equal) {
+			continue
+		}
+		if listed = append(listed, t.server); m.silent(t) {
+			fail(t.server, fmt.Sprintf("Prometheus has no scrape of %s after about %s", t.server, last.Format(time.TimeOnly)))
+		}
+	}
+	for _, server := range s.fleet.unscraped {
+		fail(server, "Prometheus fails to scrape "+server)
+	}
+	if listed = distinct(listed); len(listed) > 0 && !slices.Equal(listed, s.listed) {
+		s.listed = listed
+		samples = append(samples, model.Sample{Time: m.at, Survey: &model.Survey{Scope: model.ScopeScraped, Servers: listed}})
+	}
+	return samples
+}
+
+func (s *Source) fail(server string, at time.Time, err error) model.Sample {
+	s.failing[server] = true
+	return model.Sample{Time: at, Server: server, Problems: []model.Problem{problemOf(err)}}
+}
+
+func (s *Source) failAll(err error) (samples []model.Sample) {
+	for _, t := range s.fleet.servers {
+		if t.present { // The others keep their own cause.
+			samples = append(samples, s.fail(t.server, time.Now(), err))
+		}
+	}
+	return samples
+}
