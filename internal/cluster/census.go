@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
 const (
@@ -41,7 +42,7 @@ func (c *Client) advertisedAddress(ctx context.Context) (string, reply) {
 	versions, r := hint[metav1.APIVersions](ctx, c, "/api")
 	// The first is for any client. Those after it are the Service's address.
 	if all := versions.ServerAddressByClientCIDRs; len(all) > 0 && len(all[0].ServerAddress) <= maxAddressLength {
-		return oneLine(all[0].ServerAddress), r
+		return words.OneLine(all[0].ServerAddress), r
 	}
 	return "", r
 }

@@ -12,11 +12,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
 // Error is a failed read, with what to do about it.
@@ -70,7 +70,7 @@ func (c *Client) errTransport(err error) *Error {
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return &Error{
-			Cause: model.Unreachable, What: fmt.Sprintf("cannot trust the server at %s: %s", c.Address(), oneLine(err.Error())),
+			Cause: model.Unreachable, What: fmt.Sprintf("cannot trust the server at %s: %s", c.Address(), words.OneLine(err.Error())),
 			Next: "Check the kubeconfig's certificate-authority and tls-server-name",
 		}
 	}
@@ -79,7 +79,7 @@ func (c *Client) errTransport(err error) *Error {
 		if strings.HasPrefix(why, "decoding stdout") { // The rest can quote the plugin's output, token and all.
 			why = "its output is not an ExecCredential"
 		}
-		return &Error{Cause: model.Unauthorized, What: "the credential plugin failed: " + oneLine(why), Next: logInAgain}
+		return &Error{Cause: model.Unauthorized, What: "the credential plugin failed: " + words.OneLine(why), Next: logInAgain}
 	}
 	if dial, ok := errors.AsType[*net.OpError](err); ok {
 		err = dial.Err
@@ -91,7 +91,7 @@ func (c *Client) errStatus(path string, response *http.Response) *Error {
 	path, _, _ = strings.Cut(path, "?")
 	var status metav1.Status
 	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&status) // Not every refusal has a Status.
-	e := &Error{serverSaid: oneLine(status.Message)}
+	e := &Error{serverSaid: words.OneLine(status.Message)}
 	switch response.StatusCode {
 	case http.StatusUnauthorized:
 		e.Cause, e.What, e.Next = model.Unauthorized, "the server refused your credentials (401); they may have expired", logInAgain
@@ -119,12 +119,6 @@ func (c *Client) errStatus(path string, response *http.Response) *Error {
 	return e
 }
 
-// oneLine keeps another program's text from posing as the next step, or driving the terminal.
-func oneLine(text string) string {
-	words := strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-	return strings.Join(words, " ")
-}
-
 func refusedImpersonation(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.Cause == model.Forbidden && strings.Contains(e.serverSaid, "cannot impersonate")
@@ -139,7 +133,7 @@ func errBody(path string, err error) *Error {
 		}
 	}
 	return &Error{
-		Cause: model.Unreadable, What: fmt.Sprintf("cannot read the answer to %s: %s", path, oneLine(err.Error())),
+		Cause: model.Unreadable, What: fmt.Sprintf("cannot read the answer to %s: %s", path, words.OneLine(err.Error())),
 		Next: "Check that a kube-apiserver is answering: kubectl get --raw " + path,
 	}
 }

@@ -117,6 +117,9 @@ func (m *measurement) level(name string) Level {
 		Name: name, Draining: state.Draining, Activity: m.recent.of(m.recent.levels, name),
 		Severity: SeverityUnknown, oldestWait: rows.oldestWait,
 	}
+	if m.config == nil && name == model.Exempt { // Every server has it, and its type cannot be changed.
+		level.Type = model.TypeExempt
+	}
 	var seats model.Maybe[model.Seats]
 	if m.config != nil && m.config.Level(name) != nil {
 		configured := m.config.Level(name)

@@ -156,6 +156,7 @@ func (s *Source) poll(ctx context.Context) ([]model.Sample, error) {
 	}
 	now := evaluatedAt(answer, time.Time{})
 	s.survey.add(answer, true)
+	s.survey.forgetReplaced()
 	chosen, err := s.survey.fleet()
 	if err != nil {
 		return nil, err

@@ -160,6 +160,8 @@ func TestADeadServerLeavesTheTotal(t *testing.T) {
 		mentions(t, w.Snapshot().Servers[1].Problems, "no scrape of 10.0.0.2")
 		w.after(6 * time.Minute)
 		equal(t, "servers once it is taken to be replaced", len(w.Snapshot().Servers), 1)
+		w.after(20 * time.Minute)
+		equal(t, "targets kept", len(w.survey.targets), 1)
 
 		alone := newWatch(t, dying)
 		alone.server.SetTime(noon.Add(3 * time.Minute))
@@ -250,6 +252,14 @@ func TestRecoveryNeedsNoNewScrape(t *testing.T) {
 	equal(t, "stale", w.Snapshot().Servers[0].Stale, true)
 	equal(t, "rate", w.after(time.Millisecond).RejectedPerSecond, model.Some[float64](mock.RejectedPerSecond))
 	equal(t, "stale afterwards", w.Snapshot().Servers[0].Stale, false)
+}
+
+func TestAServerThatIsNeverScrapedIsMissed(t *testing.T) {
+	w := newWatch(t, process(1, "job", "apiserver"))
+	w.server.Down = []prom.LabelSet{process(2, "job", "apiserver").Labels, process(3, "job", "openshift-apiserver").Labels}
+	w.open()
+	equal(t, "servers", len(w.Snapshot().Servers), 2)
+	mentions(t, w.Snapshot().Servers[1].Problems, "fails to scrape 10.0.0.2")
 }
 
 func TestContradiction(t *testing.T) {

@@ -93,6 +93,14 @@ func (s *survey) add(answer prom.Matrix, current bool) {
 	}
 }
 
+// forgetReplaced keeps a long watch from gathering every pod that there has been. It never forgets them all.
+func (s *survey) forgetReplaced() {
+	newest := slices.MaxFunc(s.all(), func(a, b *target) int { return a.last.Compare(b.last) }).last
+	maps.DeleteFunc(s.targets, func(_ prom.Fingerprint, t *target) bool {
+		return newest.Sub(t.last) > 2*retirement && !slices.ContainsFunc(s.down, t.labels.Equal)
+	})
+}
+
 func (s *survey) eachPoint(part []*prom.SampleStream, note func(*target, prom.SampleValue)) {
 	for _, series := range part {
 		if t := s.targets[series.Metric.Fingerprint()]; t != nil {

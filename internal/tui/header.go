@@ -18,7 +18,9 @@ import (
 // header says where the figures come from and how old they are. The server's facts give way first.
 func (r *root) header() line {
 	var lead line
-	if r.playback != nil {
+	if r.playback != nil && r.shown.Prometheus != "" {
+		lead = line{spaces(1), {" HISTORY ", chosen}}
+	} else if r.playback != nil {
 		lead = line{spaces(1), {" RECORDING ", chosen}}
 	}
 	facts := r.facts()

@@ -42,6 +42,8 @@ type Target struct {
 type Server struct {
 	Targets  []Target
 	Warnings []string
+	// Down are the labels of targets whose every scrape fails.
+	Down []prom.LabelSet
 
 	mu      sync.Mutex
 	now     time.Time
@@ -82,6 +84,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 				streams[key].Values = append(streams[key].Values, prom.SamplePair{Timestamp: prom.Time(at.UnixMilli()), Value: prom.SampleValue(series.value)})
 			}
 		}
+	}
+	for _, labels := range s.Down {
+		matrix = append(matrix, &prom.SampleStream{Metric: prom.Metric(labels.Merge(prom.LabelSet{"apf_part": "down"})), Values: clock.Values})
 	}
 	_ = json.NewEncoder(w).Encode(map[string]any{
 		"status": "success", "warnings": s.Warnings, "data": map[string]any{"resultType": "matrix", "result": matrix},
