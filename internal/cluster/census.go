@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	coordination "k8s.io/api/coordination/v1"
@@ -50,7 +51,10 @@ func (c *Client) advertisedAddress(ctx context.Context) (string, reply) {
 // expectedServers takes the larger of two counts, since either can be low: the
 // kubernetes Service may list a balancer, and servers on one host share a Lease.
 func (c *Client) expectedServers(ctx context.Context) model.Maybe[int] {
-	slice, _ := hint[discovery.EndpointSlice](ctx, c, endpointsPath)
+	slice, r := hint[discovery.EndpointSlice](ctx, c, endpointsPath)
+	if r.status == 0 || r.status == http.StatusTooManyRequests { // The level is full, and a second read would only add to it.
+		return model.Maybe[int]{}
+	}
 	leases, r := hint[list[coordination.Lease]](ctx, c, leasesPath)
 	now, renewed := serverClock(r.header, time.Now()), 0
 	for i := range leases.Items {

@@ -12,6 +12,8 @@ type configuration struct {
 	config     *model.Config
 	source     string
 	configured time.Time
+	// measuredOn is the server whose metrics the total of seats is read from.
+	measuredOn string
 	// fingerprints are the last that each server sent, and fingerprint the last of all.
 	fingerprints map[string]string
 	fingerprint  string
@@ -35,11 +37,12 @@ func (c *configuration) configure(server string, settings *model.Settings, now t
 	c.config, c.source, c.configured = model.NewConfig(settings.Objects, settings.Version, concurrency), settings.Source, now
 }
 
-func (c *configuration) readConcurrency(metrics *model.Metrics) {
+func (c *configuration) readConcurrency(s *server) {
 	if c.config == nil || c.config.Concurrency.Basis == model.BasisFlag {
 		return
 	}
-	if read := model.ReadConcurrency(c.config.Objects, c.config.Version, metrics.Limits); read.Known && read.Value != c.config.Concurrency {
+	c.measuredOn = s.name
+	if read := model.ReadConcurrency(c.config.Objects, c.config.Version, s.metrics.value.Limits); read.Known && read.Value != c.config.Concurrency {
 		c.config = model.NewConfig(c.config.Objects, c.config.Version, read.Value)
 	}
 }
@@ -49,6 +52,8 @@ func (c *configuration) concurrencyOf(s *server) model.Concurrency {
 	switch {
 	case c.config == nil:
 		return model.DefaultConcurrency
+	case s.metrics.value == nil && c.measuredOn != "" && c.measuredOn != s.name:
+		return model.Concurrency{Seats: c.config.Concurrency.Seats, Basis: model.BasisAssumed}
 	case s.metrics.value == nil || c.config.Concurrency.Basis == model.BasisFlag:
 		return c.config.Concurrency
 	}

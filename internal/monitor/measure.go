@@ -124,7 +124,7 @@ func (m *measurement) level(name string) Level {
 	if m.config != nil && m.config.Level(name) != nil {
 		configured := m.config.Level(name)
 		level.Type, level.Queuing = configured.Type(), configured.Queuing()
-		if m.config.Concurrency.Basis != model.BasisAssumed && !m.apfDisabled() {
+		if m.config.Concurrency.Basis != model.BasisAssumed && m.concurrency.Basis != model.BasisAssumed && !m.apfDisabled() {
 			seats = configured.Seats
 		}
 		if level.Type != model.TypeQueue {

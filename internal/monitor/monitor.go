@@ -53,7 +53,7 @@ func (m *Monitor) Observe(sample model.Sample) {
 	if sample.Metrics != nil {
 		// Servers can differ, and the answer must not alternate.
 		first := slices.IndexFunc(m.servers, func(s *server) bool { return s.metrics.value != nil })
-		m.readConcurrency(m.servers[first].metrics.value)
+		m.readConcurrency(m.servers[first])
 	}
 	hasNews := sender != nil && sender.depthsCameWith(&sample)
 	for _, s := range m.servers {

@@ -156,7 +156,8 @@ func (s *server) version(config *model.Config) model.Maybe[model.Version] {
 
 // digest works out the server's Load from what it has sent.
 func (s *server) digest(c *configuration, now time.Time, hasNews bool) {
-	s.load, s.concurrency = s.measure(c), c.concurrencyOf(s)
+	s.concurrency = c.concurrencyOf(s)
+	s.load = s.measure(c)
 	s.history = s.history.update(s.load.Levels, now, s.depthsExpire(), hasNews)
 	e := evidence{Load: &s.load, now: now, recent: &s.recent, problems: s.problems, config: c.config}
 	e.rateLevels()

@@ -80,7 +80,10 @@ func nominalSeats(l *monitor.Level, _ int) line {
 			nominal = render.None
 		}
 	} else if l.SeatLimit.Known && l.NominalSeats.Known && l.SeatLimit != l.NominalSeats {
-		moved = fmt.Sprintf("%+d", l.SeatLimit.Value-l.NominalSeats.Value)
+		seats := l.SeatLimit.Value - l.NominalSeats.Value
+		if moved = fmt.Sprintf("%+d", seats); len(moved) > 4 { // As in the total of several servers.
+			moved = fmt.Sprintf("%+.0fk", float64(seats)/1000)
+		}
 	}
 	return line{{nominal, plain}, {fmt.Sprintf(" %-4s", moved), faint}}
 }

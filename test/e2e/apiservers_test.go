@@ -89,7 +89,6 @@ func TestSeveralAPIServers(t *testing.T) {
 	})
 	t.Run("found by an observer", func(t *testing.T) {
 		out := found.with("--context=observer").run(t, "top", "--once")
-		t.Log(out.all())
 		wantMentions(t, out.stdout, "On "+hostOf(small.URL), "Found 2 apiservers", "there may be more", fmt.Sprint(600+4200, " seats"))
 		wantMentions(t, found.with("--context=no-metrics").exit(t, 2, "top", "--once").stderr, "/metrics", "--apiserver")
 	})
@@ -116,14 +115,12 @@ func TestSeveralAPIServers(t *testing.T) {
 		for _, screen := range screens {
 			waitForRow(t, screen, "queuing", inUse, limit, queuePlaces)
 			must(t, screen.WaitFor(t.Context(), texts...))
-			t.Log("\n" + screen.Screen())
 		}
 	}
 	onBoth(smallSeats+1, smallSeats+largeSeats, "  2 apiservers", "On "+hostOf(small.URL))
 	for i, name := range slices.Sorted(slices.Values([]string{hostOf(small.URL), hostOf(large.URL)})) {
 		must(t, screens[0].Send("a"))
 		must(t, screens[0].WaitFor(t.Context(), fmt.Sprintf("%s (%d of 2)", name, i+1), fmt.Sprintf(" %d/", both[name])))
-		t.Log("\n" + screens[0].Screen())
 	}
 	must(t, screens[0].Send("a"))
 

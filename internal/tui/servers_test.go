@@ -1,0 +1,34 @@
+package tui
+
+import (
+	"testing"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+func (s *screen) observeOn(server string, sample model.Sample) *screen {
+	sample.Time, sample.Server = s.now, server
+	s.feed.observe(sample)
+	s.send(s.feed.snapshot())
+	return s
+}
+
+func TestAKeyStepsThroughTheServers(t *testing.T) {
+	s := newScreen(t, Options{}).hold(flood())
+	s.press("a").wants("no other apiserver")
+
+	calm := sampleOf(nil)
+	calm.Metrics.Version = "v1.33.4"
+	s.observeOn("two", calm).wants(`  2 apiservers  v1\.33\.4 to `, "On one: workload-low is full", " 40/80 ", "a apiserver")
+	s.press("a").wants(`one \(1 of 2\)`, " 40/40 ").lacks("On one")
+	s.press("a").wants(`two \(2 of 2\)  v1\.33\.4 `).lacks("prometheus")
+
+	s.observeOn("two", model.Sample{Problems: []model.Problem{{Part: model.PartLevels, Cause: model.Unreachable, Message: "it is down"}}}).wants("STALE")
+	s.press("a").wants("1 of 2 apiservers", `leaves out two \(stale\)`, " 40/40 ").lacks("STALE")
+}
+
+func TestOneServerOfSeveralPointsToTheFlag(t *testing.T) {
+	s := newScreen(t, Options{}).hold(nil)
+	s.observe(model.Sample{Survey: &model.Survey{Scope: model.ScopeOne, Answering: "10.0.0.1:6443", Expected: model.Some(3)}})
+	s.wants(`~ Seeing only apiserver 10\.0\.0\.1:6443 of 3\. Add --all-apiservers\.`)
+}
