@@ -34,12 +34,7 @@ func (d document) outline(b *budget) (outline, error) {
 	if err := checkLength(d.text); err != nil {
 		return outline{}, d.wrap(err)
 	}
-	var parsed yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(d.text))
-	err := decoder.Decode(&parsed)
-	if err == nil {
-		err = decoder.Decode(&yaml.Node{}) // Text after the first value would be dropped in silence.
-	}
+	parsed, err := d.parse()
 	switch {
 	case !errors.Is(err, io.EOF) && d.isJSON:
 		return outline{}, nil // YAML lacks a few of JSON's escapes.
@@ -66,6 +61,15 @@ func (d document) outline(b *budget) (outline, error) {
 		}
 	}
 	return shape, nil
+}
+
+// parse gives io.EOF if the text is one value or none.
+func (d document) parse() (parsed yaml.Node, err error) {
+	decoder := yaml.NewDecoder(strings.NewReader(d.text))
+	if err = decoder.Decode(&parsed); err == nil {
+		err = decoder.Decode(&yaml.Node{}) // Text after the first value would be dropped in silence.
+	}
+	return parsed, err
 }
 
 func (d document) outlineOf(node *yaml.Node) outline {

@@ -168,9 +168,16 @@ func (r *reader) readStream(file string, stream io.Reader) error {
 	return r.readDocuments(file, text)
 }
 
-func (r *reader) readDocuments(file, text string) error {
+func checkText(file, text string) error {
 	if strings.ContainsRune(text, 0) {
 		return fmt.Errorf("%s is not text\nGive YAML or JSON, in UTF-8 or in UTF-16 with a byte-order mark", file)
+	}
+	return nil
+}
+
+func (r *reader) readDocuments(file, text string) error {
+	if err := checkText(file, text); err != nil {
+		return err
 	}
 	all, err := split(file, text, &r.budget)
 	if err != nil {
