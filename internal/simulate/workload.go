@@ -1,0 +1,172 @@
+// Package simulate runs a workload against an APF configuration in virtual
+// time, doing with each request what one kube-apiserver would.
+package simulate
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// The limits of a run.
+const (
+	// MaxRequests bounds Workload.Requests.
+	MaxRequests = 10_000_000
+	// MaxSenders bounds the copies of all clients together, counting each worker of a copy.
+	MaxSenders = 1_000_000
+	// MaxDuration bounds the duration, and every other time in a workload.
+	MaxDuration = 24 * time.Hour
+	// MaxSeats bounds the seats of one request.
+	MaxSeats = 1000
+)
+
+// ClientGoRetries is how often client-go retries a 429 unless told otherwise.
+const ClientGoRetries = 10
+
+// Workload is the load to simulate.
+type Workload struct {
+	// Duration is when arrivals stop. The run goes on until every request has ended.
+	Duration time.Duration
+	Seed     uint64
+	Clients  []Client
+}
+
+// Arrivals is how the requests of a client with a rate are spaced.
+type Arrivals string
+
+// The spacings. The zero value means Poisson.
+const (
+	Poisson Arrivals = "poisson"
+	Even    Arrivals = "even"
+)
+
+// Client sends one request again and again.
+type Client struct {
+	// Name also picks the client's random arrivals, so other clients do not alter them.
+	Name string
+	// Copies each send the whole rate or concurrency. There is at least one.
+	Copies  []model.Identity
+	Request model.Request
+
+	// Rate is requests a second, sent whatever becomes of them. It excludes Concurrency.
+	Rate     float64
+	Arrivals Arrivals
+	// Concurrency is a number of workers, each of which sends a request when its last has ended.
+	Concurrency int
+
+	ServiceTime time.Duration
+	// Work is used as it is: the caller applies the level's cap, which may differ between configurations.
+	Work Work
+
+	// Start and Stop bound the arrivals. A Stop of zero is the workload's duration.
+	Start, Stop time.Duration
+	// Timeout is client-go's: it is sent to the server, and spans the retries. Zero is none.
+	// A timeout in the request's URL is only sent to the server.
+	Timeout time.Duration
+	// Retries is how often a 429 is retried, after the server's Retry-After.
+	Retries int
+}
+
+// Work is the server's estimate of a request. The zero value is one seat.
+// A request holds the larger number of seats for its service time and the extra latency.
+type Work struct {
+	InitialSeats, FinalSeats int
+	ExtraLatency             time.Duration
+}
+
+// Seats is how many seats the request holds.
+func (w Work) Seats() int { return max(w.InitialSeats, w.FinalSeats, 1) }
+
+// stop is when the client's arrivals end.
+func (c *Client) stop(duration time.Duration) time.Duration {
+	if c.Stop > 0 {
+		return min(c.Stop, duration)
+	}
+	return duration
+}
+
+// pause is how long a worker rests after a request that failed. Without one
+// it would be rejected for ever in no time.
+func (c *Client) pause() time.Duration { return min(c.ServiceTime, time.Second) }
+
+// Requests is how many requests the client sends in a workload of that duration, retries
+// aside: the mean for a rate, and the most that workers could send.
+func (c *Client) Requests(duration time.Duration) float64 {
+	active := max(c.stop(duration)-c.Start, 0).Seconds()
+	each := c.Rate * active
+	if c.Concurrency > 0 {
+		each = float64(c.Concurrency) * math.Ceil(active/c.pause().Seconds())
+	}
+	return each * float64(len(c.Copies))
+}
+
+// Requests is the sum of the clients' Requests.
+func (w *Workload) Requests() float64 {
+	sum := 0.0
+	for i := range w.Clients {
+		sum += w.Clients[i].Requests(w.Duration)
+	}
+	return sum
+}
+
+// TooLargeError refuses a workload of more than MaxRequests.
+type TooLargeError struct {
+	Requests float64
+	// Busiest is the client that sends the most.
+	Busiest string
+}
+
+func (e *TooLargeError) Error() string {
+	return fmt.Sprintf("the workload sends up to %.0f requests, and the limit is %d; shorten the duration, or lower the load of client %q",
+		e.Requests, MaxRequests, e.Busiest)
+}
+
+// Check refuses a workload that cannot be run, or is too large. Every run starts with it.
+func (w *Workload) Check() error {
+	if w.Duration <= 0 || w.Duration > MaxDuration {
+		return fmt.Errorf("the duration must be above zero and at most %s", MaxDuration)
+	}
+	var busiest *Client
+	senders := 0.0
+	for i := range w.Clients {
+		c := &w.Clients[i]
+		if problem := c.problem(); problem != "" {
+			return fmt.Errorf("client %q: %s", c.Name, problem)
+		}
+		if busiest == nil || c.Requests(w.Duration) > busiest.Requests(w.Duration) {
+			busiest = c
+		}
+		senders += float64(len(c.Copies)) * float64(max(c.Concurrency, 1))
+	}
+	if requests := w.Requests(); requests > MaxRequests {
+		return &TooLargeError{requests, busiest.Name}
+	}
+	if senders > MaxSenders {
+		return fmt.Errorf("the workload has %.0f copies and workers, and the limit is %d; lower the copies or the concurrency", senders, MaxSenders)
+	}
+	return nil
+}
+
+func (c *Client) problem() string {
+	times := []time.Duration{c.ServiceTime, c.Work.ExtraLatency, c.Start, c.Stop, c.Timeout}
+	for _, t := range times {
+		if t < 0 || t > MaxDuration {
+			return fmt.Sprintf("%s is not between zero and %s", t, MaxDuration)
+		}
+	}
+	switch {
+	case len(c.Copies) == 0:
+		return "it needs a user"
+	case !(c.Rate >= 0) || math.IsInf(c.Rate, 0) || c.Concurrency < 0 || c.Rate > 0 && c.Concurrency > 0:
+		return "it needs either a rate or a concurrency, not below zero"
+	case c.ServiceTime == 0:
+		return "it needs a service time"
+	case c.Work.Seats() > MaxSeats:
+		return fmt.Sprintf("a request takes at most %d seats", MaxSeats)
+	case c.Retries > ClientGoRetries:
+		return fmt.Sprintf("client-go retries at most %d times", ClientGoRetries)
+	}
+	return ""
+}
