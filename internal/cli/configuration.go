@@ -105,6 +105,8 @@ type configuration struct {
 	change model.Change
 	// load has no figures unless they were asked for and came, and none with files, which they do not describe.
 	load *monitor.Load
+	// storage is empty unless figures were asked for and came.
+	storage model.Storage
 }
 
 // figures says whether a command uses the server's live figures, which cost a scrape.
@@ -143,6 +145,9 @@ func (a *app) read(ctx context.Context, o *origin, live figures) (*configuration
 	}
 	total := o.concurrency.Or(model.ReadConcurrency(state.Objects, state.Version, limits)).Or(model.Some(model.DefaultConcurrency))
 	c := &configuration{origin: o, Config: model.NewConfig(state.Objects, state.Version, total.Value)}
+	if state.Metrics != nil {
+		c.storage = state.Metrics.Storage
+	}
 	sample := model.Sample{Time: time.Now()}
 	if o.files.Given() {
 		if err := a.layOver(c, dumped); err != nil {

@@ -19,12 +19,43 @@ func (c *Client) metrics(ctx context.Context) (*model.Metrics, reply, error) {
 	return fetch(ctx, c, request{path: "/metrics", accept: acceptMetrics, limit: maxMetricsBytes}, decodeMetrics)
 }
 
-func decodeMetrics(body io.Reader, r reply) (*model.Metrics, error) {
+// metricsWithStorage also keeps what the server prices requests by.
+func (c *Client) metricsWithStorage(ctx context.Context) (*model.Metrics, reply, error) {
+	return fetch(ctx, c, request{path: "/metrics", accept: acceptMetrics, limit: maxMetricsBytes}, decodeWithStorage)
+}
+
+var (
+	decodeMetrics     = newDecoder(families.All).decode
+	decodeWithStorage = newDecoder(families.All, families.Storage).decode
+)
+
+// decoder reads some of a scrape's families.
+type decoder struct {
+	families map[string]families.Family
+	// wanted is how much of each to decode.
+	wanted map[string]selection
+}
+
+func newDecoder(tables ...map[string]families.Family) decoder {
+	d := decoder{map[string]families.Family{}, map[string]selection{}}
+	for _, table := range tables {
+		for name, family := range table {
+			s := selection{noBuckets: family.Shape == families.Totals}
+			if !family.Only.Negated {
+				s.containing = []byte(family.Only.Value)
+			}
+			d.families[name], d.wanted[name] = family, s
+		}
+	}
+	return d
+}
+
+func (d decoder) decode(body io.Reader, r reply) (*model.Metrics, error) {
 	selectFamilies := selectText
 	if expfmt.ResponseFormat(r.header).FormatType() == expfmt.TypeProtoDelim {
 		selectFamilies = selectProtobuf
 	}
-	found, err := selectFamilies(body, wantedFamilies)
+	found, err := selectFamilies(body, d.wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +64,7 @@ func decodeMetrics(body io.Reader, r reply) (*model.Metrics, error) {
 	}
 	builder := families.NewBuilder()
 	for _, decoded := range found {
-		if family, ok := families.All[decoded.GetName()]; ok {
+		if family, ok := d.families[decoded.GetName()]; ok {
 			for _, metric := range decoded.GetMetric() {
 				if series := seriesOf(metric); family.Only.Takes(series) {
 					builder.Add(family, series)
@@ -43,19 +74,6 @@ func decodeMetrics(body io.Reader, r reply) (*model.Metrics, error) {
 	}
 	return builder.Metrics(), nil
 }
-
-// wantedFamilies are the families to decode, and how much of each.
-var wantedFamilies = func() map[string]selection {
-	wanted := map[string]selection{}
-	for name, family := range families.All {
-		s := selection{noBuckets: family.Shape == families.Totals}
-		if !family.Only.Negated {
-			s.containing = []byte(family.Only.Value)
-		}
-		wanted[name] = s
-	}
-	return wanted
-}()
 
 func seriesOf(m *dto.Metric) families.Series {
 	h := m.GetHistogram()

@@ -36,7 +36,7 @@ func (c *Client) Read(ctx context.Context, live bool) (*State, error) {
 	defer giveUp(nil)
 	extras.Go(func() { version = c.version(extrasCtx) })
 	if live {
-		extras.Go(func() { state.Metrics, _, metricsErr = c.metrics(extrasCtx) })
+		extras.Go(func() { state.Metrics, _, metricsErr = c.metricsWithStorage(extrasCtx) })
 		extras.Go(func() { state.Levels, _, levelsErr = c.levels(extrasCtx) })
 	}
 	found, err := c.listObjects(ctx, model.APIVersions)

@@ -27,6 +27,8 @@ type Metrics struct {
 	Missing []Family `json:"missing,omitempty"`
 	// Prometheus is the address that the series were read from, if not from the server itself.
 	Prometheus string `json:"prometheus,omitempty"`
+	// Storage is read only for a single look at a cluster, never for a series of samples.
+	Storage Storage `json:"-"`
 }
 
 // Family names a figure that a source of metrics can lack.

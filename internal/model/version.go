@@ -59,7 +59,13 @@ func (v *Version) UnmarshalText(text []byte) (err error) {
 
 // Behaviour is something that only some releases do: those from one minor
 // version up to, but not including, another. Zero leaves that end open.
-type Behaviour struct{ from, before int }
+type Behaviour struct {
+	from, before int
+	// backports are the patches that brought it to earlier releases.
+	backports [3]Version
+	// gate is the feature gate that overrides these defaults, if there is one.
+	gate string
+}
 
 // Everything that depends on the release is in this table.
 var (
@@ -78,6 +84,24 @@ var (
 	ZeroShares             = Behaviour{from: 30}
 	ConstrainedNodeGroups  = Behaviour{from: 36}
 
+	// How requests are priced.
+	UncountedCostsOne   = Behaviour{from: 24, backports: [3]Version{{23, 6}}}
+	WatchersCostSeats   = Behaviour{from: 24}
+	SingleNameCountsOne = Behaviour{from: 26, backports: [3]Version{{23, 13}, {24, 7}, {25, 3}}}
+	TokensSkipWatchers  = Behaviour{from: 26}
+	LevelCapsWidth      = Behaviour{from: 28, backports: [3]Version{{25, 13}, {26, 8}, {27, 5}}}
+	BuiltinCountsLost   = Behaviour{from: 28}
+	BuiltinCountsFixed  = Behaviour{from: 31, backports: [3]Version{{29, 14}, {30, 10}}}
+	WatchesArePriced    = Behaviour{from: 28}
+	ConsistentFromCache = Behaviour{from: 31, gate: "ConsistentListFromCache"}
+	LimitFromCache      = Behaviour{from: 31}
+	WatchListTrial      = Behaviour{from: 32, before: 33, gate: "WatchList"}
+	WatchList           = Behaviour{from: 34, gate: "WatchList"}
+	PricedBySize        = Behaviour{from: 34, gate: "SizeBasedListCostEstimate"}
+	SingleNameIsPriced  = Behaviour{from: 34}
+	PlainWatchIsPriced  = Behaviour{from: 35}
+	EventsUnsized       = Behaviour{from: 35}
+
 	servedAPIVersions = map[string]Behaviour{
 		"v1":      {from: 29},
 		"v1beta3": {from: 26, before: 32},
@@ -90,7 +114,10 @@ var (
 
 // Has reports whether this release behaves so.
 func (v Version) Has(b Behaviour) bool {
-	return v.Minor >= b.from && (b.before == 0 || v.Minor < b.before)
+	backported := slices.ContainsFunc(b.backports[:], func(first Version) bool {
+		return first != Version{} && v.Minor == first.Minor && v.Patch >= first.Patch
+	})
+	return backported || v.Minor >= b.from && (b.before == 0 || v.Minor < b.before)
 }
 
 // Since is the first release that behaves so.

@@ -1,0 +1,231 @@
+package model
+
+import (
+	"math"
+	"net/url"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The constants of the server's work estimator.
+const (
+	ObjectsPerSeat  = 100
+	BytesPerSeat    = 100_000
+	WatchersPerSeat = 10
+
+	maxSeatsByCount   = 10
+	maxSeatsBySize    = 100
+	maxSeatsFromCache = 10
+	maxWatcherSeats   = 10
+	levelCapShare     = 0.15
+
+	// plenty, as a count or a size, reaches every cap. Its square fits an int64.
+	plenty = 1_000_000_000
+)
+
+// Pricing is all that a request's seats depend on, beside the request and its level.
+type Pricing struct {
+	Version Version
+	Storage Storage
+	// Count and Size, where known, stand in for the server's figures of every resource.
+	Count, Size Maybe[int64]
+	// OldEtcd is an etcd before 3.4.31 or 3.5.13, with which the cache serves no consistent list.
+	OldEtcd bool
+}
+
+// Tariff is the rule that prices a request.
+type Tariff string
+
+// The first three tariffs can come to more than one seat.
+const (
+	ByCount    Tariff = "object-count"
+	BySize     Tariff = "object-size"
+	BadOptions Tariff = "invalid-query"
+
+	Flat          Tariff = "flat"
+	Write         Tariff = "write"
+	SingleName    Tariff = "single-name"
+	Uncounted     Tariff = "uncounted"
+	CountsLost    Tariff = "counts-lost"
+	BeforeWidths  Tariff = "before-widths"
+	ExemptUnrated Tariff = "exempt"
+)
+
+// Limiter is what sets the most seats that a request can take.
+type Limiter string
+
+// The limiters of a Cost.
+const (
+	ServerCap Limiter = "server"
+	LevelCap  Limiter = "level"
+	CacheCap  Limiter = "cache"
+)
+
+// Cost is the seats that a request holds while it runs, and the facts that they follow from.
+type Cost struct {
+	// Seats is known if Least and Most agree.
+	Seats       Maybe[int]
+	Least, Most int
+	Tariff      Tariff
+	Cap         int
+	CappedBy    Limiter
+
+	// The rest, but for WatcherSeats, describes ByCount and BySize.
+	Options metav1.ListOptions
+	Stats   ObjectStats
+	// Charged is the number of objects paid for, and Uncapped their price.
+	Charged, Uncapped Maybe[int64]
+	FromCache         bool
+	// AssumesNewEtcd is set if the list is FromCache only because OldEtcd is not.
+	AssumesNewEtcd bool
+
+	// WatcherSeats is the most that a Write holds afterwards, to notify watchers.
+	WatcherSeats int
+}
+
+func (p Pricing) has(b Behaviour) bool {
+	if enabled, reported := p.Storage.Gates[b.gate]; reported && b.gate != "" {
+		return enabled
+	}
+	return p.Version.Has(b)
+}
+
+// Estimate prices a request in a level, as the server's work estimator does.
+func (p Pricing) Estimate(r *Request, level *Level) Cost {
+	cost := Cost{Tariff: Flat, Least: 1, Most: 1}
+	cost.Cap, cost.CappedBy = p.cap(level)
+	switch {
+	case !r.IsResource:
+	case level.Type() == TypeExempt && !p.has(ExemptHasSeats):
+		cost.Tariff = ExemptUnrated
+	case r.Verb == "list" && !p.has(WideRequests):
+		cost.Tariff = BeforeWidths
+	case r.Verb == "list", r.Verb == "watch" && p.has(WatchesArePriced) && (p.has(WatchList) || p.has(WatchListTrial)):
+		p.priceList(r, &cost)
+	case p.notifiesWatchers(r):
+		cost.Tariff, cost.WatcherSeats = Write, min(cost.Cap, maxWatcherSeats)
+	}
+	if cost.Least == cost.Most {
+		cost.Seats = Some(cost.Most)
+	}
+	return cost
+}
+
+func (p Pricing) cap(level *Level) (int, Limiter) {
+	most := maxSeatsByCount
+	if p.has(PricedBySize) {
+		most = maxSeatsBySize
+	}
+	if level.Type() == TypeQueue && p.has(LevelCapsWidth) {
+		nominal := level.Seats.Value.Nominal
+		share := int(math.Ceil(float64(nominal) * levelCapShare))
+		if own := max(1, min(share, nominal/max(level.Queuing().HandSize, 1))); own < most {
+			return own, LevelCap
+		}
+	}
+	return most, ServerCap
+}
+
+func (p Pricing) notifiesWatchers(r *Request) bool {
+	write := r.Verb == "create" || r.Verb == "update" || r.Verb == "patch" || r.Verb == "delete"
+	free := r.FullResource() == "serviceaccounts/token" && p.has(TokensSkipWatchers)
+	return write && !free && p.has(WatchersCostSeats)
+}
+
+func (p Pricing) priceList(r *Request, cost *Cost) {
+	query, _ := url.ParseQuery(r.Query) // The server too drops the pairs that it cannot read.
+	err := metav1.Convert_url_Values_To_v1_ListOptions(&query, &cost.Options, nil)
+	single := r.Name != "" && p.has(SingleNameCountsOne)
+	_, builtin := BuiltinType(r.APIGroup, r.Resource)
+	stats := p.Stats(r)
+	switch {
+	case single && !p.has(SingleNameIsPriced):
+		cost.Tariff = SingleName
+	case err != nil:
+		cost.Tariff, cost.Least, cost.Most = BadOptions, cost.Cap, cost.Cap
+	case r.Verb == "watch" && !p.sendsInitialEvents(&cost.Options):
+	case builtin && p.has(BuiltinCountsLost) && !p.has(BuiltinCountsFixed):
+		cost.Tariff = CountsLost
+	case stats.Uncounted:
+		cost.Tariff = Uncounted
+		if !p.has(UncountedCostsOne) {
+			cost.Least, cost.Most = cost.Cap, cost.Cap
+		}
+	default:
+		cost.Stats = stats
+		p.priceObjects(r, single, cost)
+	}
+}
+
+func (p Pricing) sendsInitialEvents(o *metav1.ListOptions) bool {
+	asked := o.SendInitialEvents != nil && *o.SendInitialEvents
+	return asked || p.has(PlainWatchIsPriced) && (o.ResourceVersion == "" || o.ResourceVersion == "0")
+}
+
+// fromCache is the estimator's guess, which never asks whether the resource has a cache.
+func (p Pricing) fromCache(o *metav1.ListOptions) bool {
+	limited := o.Limit > 0 && o.ResourceVersion != "0"
+	switch {
+	case limited && !p.has(LimitFromCache):
+		return false
+	case o.ResourceVersionMatch != "":
+		return o.ResourceVersionMatch == metav1.ResourceVersionMatchNotOlderThan
+	case o.Continue != "":
+		return false
+	case o.ResourceVersion == "":
+		return p.has(ConsistentFromCache) && !p.OldEtcd
+	}
+	return !limited
+}
+
+// priceObjects prices the least and the most that the statistics allow.
+func (p Pricing) priceObjects(r *Request, single bool, cost *Cost) {
+	options := &cost.Options
+	cost.FromCache = r.Verb == "watch" || p.fromCache(options)
+	cost.AssumesNewEtcd = cost.FromCache && r.Verb == "list" && options.ResourceVersion == "" && options.ResourceVersionMatch == ""
+	cost.Tariff = ByCount
+	if p.has(PricedBySize) {
+		cost.Tariff = BySize
+		if cost.FromCache && maxSeatsFromCache < cost.Cap {
+			cost.Cap, cost.CappedBy = maxSeatsFromCache, CacheCap
+		}
+	}
+	price := func(unknown int64) (objects, seats int64) {
+		objects = 1
+		if !single {
+			objects = cost.charged(min(cost.Stats.Count.Or(Some(unknown)).Value, plenty))
+		}
+		if cost.Tariff == ByCount {
+			return objects, ceilDiv(objects, ObjectsPerSeat)
+		}
+		return objects, ceilDiv(objects*min(cost.Stats.Size.Or(Some(unknown)).Value, plenty), BytesPerSeat)
+	}
+	fewest, least := price(0)
+	objects, most := price(plenty)
+	cost.Charged, cost.Uncapped = Maybe[int64]{objects, fewest == objects}, Maybe[int64]{most, least == most}
+	cost.Least, cost.Most = int(min(max(least, 1), int64(cost.Cap))), int(min(max(most, 1), int64(cost.Cap)))
+}
+
+// Filtered reports whether the list has a selector.
+func (c *Cost) Filtered() bool { return c.Options.LabelSelector != "" || c.Options.FieldSelector != "" }
+
+// charged is how many objects a list pays for, when so many are stored.
+func (c *Cost) charged(stored int64) int64 {
+	returned := stored
+	if c.Options.Limit > 0 {
+		returned = min(stored, c.Options.Limit)
+	}
+	switch {
+	case c.Tariff == BySize && !c.FromCache && c.Filtered():
+		return max(returned, stored/2)
+	case c.Tariff == BySize:
+		return returned
+	case c.FromCache:
+		return stored
+	case c.Filtered():
+		return stored + returned
+	}
+	return 2 * returned
+}
+
+func ceilDiv(n, unit int64) int64 { return (n + unit - 1) / unit }

@@ -1,0 +1,46 @@
+package model
+
+// Storage is what a server reports of the figures that it prices requests by.
+type Storage struct {
+	// Objects and Bytes are totals by RESOURCE.GROUP. The server reports -1 for one that it lacks.
+	Objects, Bytes map[string]int64
+	// Gates are its feature gates.
+	Gates map[string]bool
+}
+
+// ObjectStats describe the objects of one resource, in all namespaces together.
+type ObjectStats struct {
+	Count Maybe[int64]
+	// Size is the average, in bytes as stored.
+	Size Maybe[int64]
+	// Uncounted is set if the server keeps no count, as for an aggregated API.
+	Uncounted bool
+	// Unsized is set if the server has no size, so that Size is the one it assumes.
+	Unsized bool
+}
+
+// assumedObjectSize is the most that etcd stores by default.
+const assumedObjectSize = 1_500_000
+
+// Stats are those of a request's resource: as given, or else as the server reports them.
+func (p Pricing) Stats(r *Request) ObjectStats {
+	name := ResourceType{Group: r.APIGroup, Resource: r.Resource}.FullName()
+	count, counted := p.Storage.Objects[name]
+	bytes, sized := p.Storage.Bytes[name]
+
+	stats := ObjectStats{Count: p.Count, Size: p.Size}
+	if counted && count >= 0 {
+		stats.Count = p.Count.Or(Some(count))
+	}
+	stats.Uncounted = !counted && len(p.Storage.Objects) > 0 && !p.Count.Known
+	switch {
+	case count > 0 && bytes > 0:
+		stats.Size = p.Size.Or(Some(bytes / count))
+	case stats.Count == Some[int64](0):
+		stats.Size = p.Size.Or(Some[int64](0))
+	// Sizes come from the watch cache, which by default leaves events out.
+	case count > 0 && sized && !p.Size.Known, name == "events" && p.has(EventsUnsized):
+		stats.Size, stats.Unsized = Some[int64](assumedObjectSize), true
+	}
+	return stats
+}
