@@ -3,10 +3,12 @@ package cluster
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	coordination "k8s.io/api/coordination/v1"
 	discovery "k8s.io/api/discovery/v1"
+	flowcontrol "k8s.io/api/flowcontrol/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -50,7 +52,10 @@ func (c *Client) advertisedAddress(ctx context.Context) (string, reply) {
 
 // expectedServers takes the larger of two counts, since either can be low: the
 // kubernetes Service may list a balancer, and servers on one host share a Lease.
-func (c *Client) expectedServers(ctx context.Context) model.Maybe[int] {
+func (c *Client) expectedServers(ctx context.Context, schemas []flowcontrol.FlowSchema) model.Maybe[int] {
+	if _, r := c.advertisedAddress(ctx); hasOwnSchema(r, schemas) {
+		return model.Maybe[int]{}
+	}
 	slice, r := hint[discovery.EndpointSlice](ctx, c, endpointsPath)
 	if r.status == 0 || r.status == http.StatusTooManyRequests { // The level is full, and a second read would only add to it.
 		return model.Maybe[int]{}
@@ -64,4 +69,16 @@ func (c *Client) expectedServers(ctx context.Context) model.Maybe[int] {
 	}
 	n := max(len(slice.Endpoints), renewed)
 	return model.Maybe[int]{Value: n, Known: n > 0}
+}
+
+// hasOwnSchema reports whether a read went to a schema for just the polls, as suggest observer writes.
+// Any other read would then land in the very level that the schema keeps them out of.
+func hasOwnSchema(r reply, schemas []flowcontrol.FlowSchema) bool {
+	uid, _ := r.uid(flowcontrol.ResponseHeaderMatchedFlowSchemaUID)
+	i := slices.IndexFunc(schemas, func(s flowcontrol.FlowSchema) bool { return s.UID == uid })
+	return i >= 0 && !slices.ContainsFunc(schemas[i].Spec.Rules, func(rule flowcontrol.PolicyRulesWithSubjects) bool {
+		return slices.ContainsFunc(rule.ResourceRules, func(resources flowcontrol.ResourcePolicyRule) bool {
+			return slices.Contains(resources.Resources, flowcontrol.ResourceAll) || slices.Contains(resources.Resources, "endpointslices")
+		})
+	})
 }

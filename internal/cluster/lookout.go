@@ -11,7 +11,8 @@ import (
 
 // lookout watches for signs that an address leads to more servers than the one being polled.
 type lookout struct {
-	client *Client
+	client  *Client
+	objects model.Objects
 
 	mu     sync.Mutex
 	survey model.Survey
@@ -39,7 +40,7 @@ func (l *lookout) look(ctx context.Context) {
 			break
 		}
 	}
-	expected := l.client.expectedServers(ctx)
+	expected := l.client.expectedServers(ctx, l.objects.Schemas)
 	l.update(func(s *model.Survey) { s.Expected = expected.Or(s.Expected) })
 }
 

@@ -25,7 +25,7 @@ func NewPoller(client *Client, settings model.Settings) *Poller {
 	p := &Poller{
 		client: client, first: settings,
 		figures: newFiguresPoller(client, client.Address(), settings.Version), settings: newSettingsPoller(settings),
-		lookout:  lookout{client: client, survey: model.Survey{Scope: model.ScopeOne}},
+		lookout:  lookout{client: client, objects: settings.Objects, survey: model.Survey{Scope: model.ScopeOne}},
 		listSoon: make(chan struct{}, 1), lookSoon: make(chan struct{}, 1),
 	}
 	p.figures.onScrape = p.lookout.noteScrape

@@ -218,7 +218,7 @@ func (w *watch) count(ctx context.Context, client *Client) {
 	if !due {
 		return
 	}
-	expected := client.expectedServers(ctx)
+	expected := client.expectedServers(ctx, w.first.Schemas)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if expected.Known && expected != w.expected {

@@ -250,12 +250,13 @@ func (in *incident) undersized() Diagnosis {
 func (in *incident) full() Diagnosis {
 	l := in.level
 	d := Diagnosis{Kind: KindBusy, Next: nextForShortage(l), Summary: fmt.Sprintf("%s is full, with %s queued", l.Name, words.Count(l.Queued.Value, "request"))}
-	if in.belowNominal() {
+	switch {
+	case in.belowNominal():
 		d.Summary += fmt.Sprintf(" and only %d of its %s", l.SeatLimit.Value, words.Count(l.NominalSeats.Value, "seat"))
 		d.Next = nextWhenLent
-	} else if in.Prometheus != "" {
+	case in.Prometheus != "":
 		d.Next = nextWithPrometheus
-	} else if len(in.users) == 0 {
+	case len(in.users) == 0:
 		d.Next = nextWithoutUsers(in.problems)
 	}
 	return in.withVictims(d)
