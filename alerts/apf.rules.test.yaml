@@ -21,7 +21,7 @@ tests:
           - exp_labels: {severity: warning, instance: a, priority_level: low}
             exp_annotations:
               summary: low on a keeps answering 429, at 2 a second.
-              description: "To see who fills the level, run: kubectl apf top"
+              description: "To see who fills the level, run: kubectl apf top --all-apiservers"
 
   # The queue of a grows, that of b is steady, and that of c drains.
   - interval: 1m
@@ -40,7 +40,7 @@ tests:
           - exp_labels: {severity: warning, instance: a, priority_level: low}
             exp_annotations:
               summary: The queue of low on a keeps growing, and holds 100 requests.
-              description: "To see who is waiting, run: kubectl apf top"
+              description: "To see who is waiting, run: kubectl apf top --all-apiservers"
 
   # Requests wait 3 s on a and 0.1 s on b, and c has none.
   - interval: 1m
@@ -64,7 +64,7 @@ tests:
           - exp_labels: {severity: warning, instance: a, priority_level: low}
             exp_annotations:
               summary: Requests in low on a wait 3s on average.
-              description: "To see who holds the seats, run: kubectl apf top"
+              description: "To see who holds the seats, run: kubectl apf top --all-apiservers"
 
   # Server a has its first rejection at 10m, b only old ones, and c a lasting queue from 20m.
   - interval: 1m
@@ -87,7 +87,7 @@ tests:
           - exp_labels: {severity: critical, instance: a, priority_level: leader-election}
             exp_annotations:
               summary: Leader election is throttled on a, so controllers may lose their leases.
-              description: "To see who fills the level, run: kubectl apf top. To see what else is sent there: kubectl apf ladder"
+              description: "To see who fills the level, run: kubectl apf top --all-apiservers. To see what else is sent there: kubectl apf ladder"
       - {eval_time: 20m, alertname: APFLeaderElectionThrottled}
       - eval_time: 25m
         alertname: APFLeaderElectionThrottled
@@ -95,4 +95,4 @@ tests:
           - exp_labels: {severity: critical, instance: c, priority_level: leader-election}
             exp_annotations:
               summary: Leader election is throttled on c, so controllers may lose their leases.
-              description: "To see who fills the level, run: kubectl apf top. To see what else is sent there: kubectl apf ladder"
+              description: "To see who fills the level, run: kubectl apf top --all-apiservers. To see what else is sent there: kubectl apf ladder"

@@ -15,7 +15,7 @@ groups:
           severity: warning
         annotations:
           summary: '{{ $labels.priority_level }} on {{ $labels.instance }} keeps answering 429, at {{ $value | humanize }} a second.'
-          description: 'To see who fills the level, run: kubectl apf top'
+          description: 'To see who fills the level, run: kubectl apf top --all-apiservers'
 
       - alert: APFQueueGrowing
         expr: |
@@ -29,7 +29,7 @@ groups:
           severity: warning
         annotations:
           summary: 'The queue of {{ $labels.priority_level }} on {{ $labels.instance }} keeps growing, and holds {{ $value | humanize }} requests.'
-          description: 'To see who is waiting, run: kubectl apf top'
+          description: 'To see who is waiting, run: kubectl apf top --all-apiservers'
 
       # By the mean, since scrape configurations often drop buckets.
       - alert: APFLongWaits
@@ -44,7 +44,7 @@ groups:
           severity: warning
         annotations:
           summary: 'Requests in {{ $labels.priority_level }} on {{ $labels.instance }} wait {{ $value | humanizeDuration }} on average.'
-          description: 'To see who holds the seats, run: kubectl apf top'
+          description: 'To see who holds the seats, run: kubectl apf top --all-apiservers'
 
       # A lease is lost within seconds, so one rejection is enough. The first
       # creates the series, in which rate sees no rise: hence the second clause.
@@ -64,4 +64,4 @@ groups:
           severity: critical
         annotations:
           summary: 'Leader election is throttled on {{ $labels.instance }}, so controllers may lose their leases.'
-          description: 'To see who fills the level, run: kubectl apf top. To see what else is sent there: kubectl apf ladder'
+          description: 'To see who fills the level, run: kubectl apf top --all-apiservers. To see what else is sent there: kubectl apf ladder'
