@@ -84,6 +84,11 @@ var (
 	ZeroShares             = Behaviour{from: 30}
 	ConstrainedNodeGroups  = Behaviour{from: 36}
 
+	// How requests wait, and levels borrow.
+	WaitLimitFromTimeout   = Behaviour{from: 29, backports: [3]Version{{28, 5}}}
+	GrowingRetryAfter      = Behaviour{from: 28}
+	ExemptDemandComesFirst = Behaviour{from: 31}
+
 	// How requests are priced.
 	UncountedCostsOne   = Behaviour{from: 24, backports: [3]Version{{23, 6}}}
 	WatchersCostSeats   = Behaviour{from: 24}

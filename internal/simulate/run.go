@@ -2,7 +2,9 @@ package simulate
 
 import (
 	"context"
-	"errors"
+	"fmt"
+
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
@@ -12,7 +14,46 @@ type Progress func(done float64)
 
 // Run simulates the workload on a server that has this configuration and was idle before.
 func Run(ctx context.Context, config *model.Config, workload *Workload, progress Progress) (*Result, error) {
-	return nil, errors.ErrUnsupported
+	s, err := withAPF(ctx, config, workload)
+	if err != nil {
+		return nil, err
+	}
+	return s.run(ctx, progress)
+}
+
+func withAPF(ctx context.Context, config *model.Config, workload *Workload) (*simulation, error) {
+	if err := workload.Check(); err != nil {
+		return nil, err
+	}
+	s := &simulation{version: config.Version, duration: workload.Duration}
+	levels := make(map[*model.Level]*level, len(config.Levels))
+	for _, l := range config.Levels {
+		levels[l] = &level{
+			name: l.Name, kind: l.Type(), bounds: l.Seats, limit: l.Seats.Value.Nominal,
+			queuing: l.Queuing(), queues: map[int]*queue{}, refusal: model.ConcurrencyLimit,
+		}
+		s.levels = append(s.levels, levels[l])
+	}
+	for i := range workload.Clients {
+		c := newClient(&workload.Clients[i], workload)
+		for _, id := range c.Copies {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			f := flow{client: c}
+			if schema := config.Classify(id, &c.Request); schema != nil {
+				f.level = levels[schema.Level]
+				f.hand = f.level.hand(f.level.queuing.Hand(schema.Name, schema.Distinguisher(id.User, c.Request.Namespace)))
+				if f.level.kind == model.TypeQueue && len(f.hand) == 0 {
+					return nil, fmt.Errorf("level %q has queues from which no hand can be dealt; run lint", f.level.name)
+				}
+				c.addRoute(schema.Name, f.level.name)
+			}
+			c.flows = append(c.flows, f)
+		}
+		s.clients = append(s.clients, c)
+	}
+	return s, nil
 }
 
 // The names of the two legacy limits among a Result's levels.
@@ -35,5 +76,37 @@ func SplitConcurrency(seats int) LegacyLimits {
 
 // RunLegacy simulates the same arrivals on a server with APF turned off.
 func RunLegacy(ctx context.Context, limits LegacyLimits, workload *Workload, progress Progress) (*Result, error) {
-	return nil, errors.ErrUnsupported
+	if err := workload.Check(); err != nil {
+		return nil, err
+	}
+	readOnly, mutating := legacyLevel(ReadOnly, limits.ReadOnly), legacyLevel(Mutating, limits.Mutating)
+	s := &simulation{duration: workload.Duration, levels: []*level{readOnly, mutating}}
+	for i := range workload.Clients {
+		c := newClient(&workload.Clients[i], workload)
+		c.Work = Work{InitialSeats: 1} // The limits count requests, whatever they cost.
+		var limit *level
+		switch verb := c.Request.Verb; {
+		case isLongRunning(&c.Request):
+		case verb == "get" || verb == "list":
+			limit = readOnly
+		default:
+			limit = mutating
+		}
+		for _, id := range c.Copies {
+			c.flows = append(c.flows, flow{client: c, level: limit, privileged: id.InGroup(user.SystemPrivilegedGroup)})
+			if limit != nil {
+				c.addRoute("", limit.name)
+			}
+		}
+		s.clients = append(s.clients, c)
+	}
+	return s.run(ctx, progress)
+}
+
+func legacyLevel(name string, limit int) *level {
+	if limit == 0 {
+		return &level{name: name, kind: model.TypeExempt}
+	}
+	bounds := model.Seats{Nominal: limit, Lower: limit, Upper: limit}
+	return &level{name: name, kind: model.TypeReject, bounds: model.Some(bounds), limit: limit, refusal: MaxInflight}
 }

@@ -1,0 +1,64 @@
+package simulate
+
+import (
+	"math"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// finestBucket doubles into whole seconds.
+const finestBucket = time.Second / 64
+
+// figures are a level's gauges, or their integrals over seconds.
+type figures struct{ seats, limit, queued float64 }
+
+func (f *figures) add(other figures, times float64) {
+	f.seats += other.seats * times
+	f.limit += other.limit * times
+	f.queued += other.queued * times
+}
+
+// timeline integrates figures into MaxBuckets, whose width doubles whenever the run outgrows them.
+type timeline struct {
+	buckets               [MaxBuckets]figures
+	doublings             int
+	peakSeats, peakQueued int
+}
+
+func (t *timeline) width() time.Duration { return finestBucket << t.doublings }
+
+func (t *timeline) add(from, to time.Duration, gauges figures) {
+	for to > t.width()*MaxBuckets {
+		var merged [MaxBuckets]figures
+		for i, bucket := range t.buckets {
+			merged[i/2].add(bucket, 1)
+		}
+		t.buckets = merged
+		t.doublings++
+	}
+	for i := from / t.width(); from < to; i++ {
+		until := min(to, (i+1)*t.width())
+		t.buckets[i].add(gauges, (until - from).Seconds())
+		from = until
+	}
+}
+
+// result needs the level advanced to the end of the run.
+func (l *level) result() LevelResult {
+	t := &l.timeline
+	result := LevelResult{
+		Name: l.name, Type: l.kind, NominalSeats: model.Maybe[int]{Value: l.bounds.Value.Nominal, Known: l.bounds.Known},
+		Requests: l.attempts, PeakSeatsInUse: t.peakSeats, PeakQueued: t.peakQueued,
+	}
+	for from := time.Duration(0); from < l.now; from += t.width() {
+		sums, seconds := t.buckets[from/t.width()], min(t.width(), l.now-from).Seconds()
+		mean := func(sum float64) float64 { return math.Round(sum/seconds*1000) / 1000 }
+		bucket := Bucket{SeatsInUse: mean(sums.seats), Queued: mean(sums.queued)}
+		if l.kind != model.TypeExempt {
+			bucket.SeatLimit = model.Some(mean(sums.limit))
+		}
+		result.Timeline = append(result.Timeline, bucket)
+	}
+	return result
+}
