@@ -112,6 +112,29 @@ func TestRecipesCombine(t *testing.T) {
 	wantWarning(t, shared, "kubectl delete prioritylevelconfiguration/tenant-blog prioritylevelconfiguration/tenant-shop")
 }
 
+func TestResizingKeepsLaterExceptions(t *testing.T) {
+	const createEvent = "POST /api/v1/namespaces/shop/events"
+	config, capped := apply(t, defaults, isolate(suggest.Move{Client: operator, Seats: 20}))
+	precedence := config.Schema(capped.Name).Precedence()
+	config, reserved := apply(t, config, reserve(suggest.Move{Client: operator, Seats: 20, Request: modeltest.Request(createEvent)}))
+	config, _ = apply(t, config, observer(operator))
+	config, _ = apply(t, config, tenants(suggest.Tenancy{}, "shop"))
+
+	config, resized := apply(t, config, isolate(suggest.Move{Client: operator, Seats: 30}))
+	wantLevel(t, config, operator, listPods, capped.Name)
+	wantLevel(t, config, operator, createEvent, reserved.Name)
+	wantLevel(t, config, operator, "GET /metrics", model.Exempt)
+	wantWarning(t, resized, reserved.Name)
+	if got := config.Schema(capped.Name).Precedence(); got != precedence {
+		t.Errorf("the precedence goes from %d to %d", precedence, got)
+	}
+
+	// A suggestion that took every request is no exception.
+	config, _ = apply(t, config, reserve(suggest.Move{Client: operator, Seats: 20}))
+	config, _ = apply(t, config, isolate(suggest.Move{Client: operator, Seats: 30}))
+	wantLevel(t, config, operator, listPods, capped.Name)
+}
+
 func TestTenantsLeaveANamesakeAlone(t *testing.T) {
 	after, _ := apply(t, with(modeltest.Schema("tenant-shop", 700, "gold", modeltest.Rule(model.UserSubject("alice")))), tenants(suggest.Tenancy{}, "shop"))
 	wantLevel(t, after, suggest.Client{User: "alice"}, listPods, "gold")

@@ -81,6 +81,7 @@ func (d *draft) add(r route) (added bool, err error) {
 	if len(rivals) == 0 {
 		return false, errors.New("no request is left to move: health probes and lease renewals keep their levels\nName another request, or use suggest reserve")
 	}
+	rivals = d.withoutExceptions(r, rivals)
 	if !slices.ContainsFunc(rivals, func(s *model.Schema) bool {
 		return s.LevelName() != r.level || r.by == byNamespace && s.DistinguisherMethod() != r.by
 	}) {
@@ -108,6 +109,22 @@ func (d *draft) add(r route) (added bool, err error) {
 	return false, errNoRoom(rivals[0])
 }
 
+// withoutExceptions leaves out the suggestions that were put before this route's earlier run, to take
+// a part of its requests. Resizing a level must not undo them. One that took all is to be replaced.
+func (d *draft) withoutExceptions(r route, rivals []*model.Schema) []*model.Schema {
+	earlier := d.before.Schema(r.name)
+	if earlier == nil {
+		return rivals
+	}
+	rest := slices.DeleteFunc(slices.Clone(rivals), func(s *model.Schema) bool {
+		return s.Labels[RecipeLabel] != "" && s.Precedence() < earlier.Precedence()
+	})
+	if len(rest) == 0 {
+		return rivals
+	}
+	return rest
+}
+
 func errNoRoom(rival *model.Schema) error {
 	next := "Raise that schema's matchingPrecedence, to leave a few numbers free below it"
 	if rival.Level.Type() == model.TypeExempt {
@@ -123,7 +140,11 @@ func (d *draft) warnOfStayers(c Client, winners []*model.Schema, precedence int)
 			names = append(names, schema.Name)
 		}
 	}
-	if len(names) > 0 {
+	switch {
+	case len(names) == 0:
+	case c.User != "":
+		d.warn("Some requests of %s have earlier schemas, and stay with them: %s.", c, words.List(names, namesShown))
+	default:
 		d.warn("Some members of %s have earlier schemas, and stay with them: %s.", c, words.List(names, namesShown))
 	}
 }
@@ -142,6 +163,8 @@ func (d *draft) candidates(r route, rival *model.Schema, present []*model.Schema
 	best := max(limit-gap, (floor+limit)/2)
 	if r.latest > 0 {
 		best = min(best, r.latest)
+	} else if earlier := d.before.Schema(r.name); earlier != nil && floor < earlier.Precedence() && earlier.Precedence() < limit {
+		best = earlier.Precedence()
 	}
 	floor = min(floor, best)
 	offer := func(from, until, step int) {
