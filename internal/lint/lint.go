@@ -61,10 +61,14 @@ func (c *checker) run() *checker {
 // report leaves out what is silenced or none of the change's business, and puts the rest in order.
 func (c *checker) report() *Report {
 	r := &Report{Findings: []Finding{}, Undecided: []Subject{}, Unexamined: c.unexamined, Notes: c.notes()}
+	silent, wasSilent := c.silentFindings(), sync.OnceValue(func() sets.Set[Subject] { return c.before().silentFindings() })
 	for _, finding := range c.findings {
-		switch subject := finding.Subject; {
-		case !c.inScope(subject.Ref) && c.before().harmed.Has(Subject{subject.Rule, finding.victim}):
-		case c.silenced(subject), slices.ContainsFunc(finding.Takers, func(taker model.Ref) bool { return c.silenced(Subject{subject.Rule, taker}) }):
+		subject := finding.Subject
+		old := !c.inScope(subject.Ref) && c.before().harmed.Has(Subject{subject.Rule, finding.victim})
+		switch {
+		// A change that ends a silence causes the finding.
+		case old && (silent.Has(subject) || !wasSilent().Has(subject)):
+		case silent.Has(subject):
 			r.Silenced++
 		default:
 			r.Findings = append(r.Findings, finding)
@@ -81,6 +85,18 @@ func (c *checker) report() *Report {
 	})
 	slices.SortFunc(r.Undecided, compareSubjects)
 	return r
+}
+
+// silentFindings are those that a flag silences, or an annotation on the object or on a schema that takes its requests.
+func (c *checker) silentFindings() sets.Set[Subject] {
+	silent := sets.New[Subject]()
+	for i := range c.findings {
+		f := &c.findings[i]
+		if c.silenced(f.Subject) || slices.ContainsFunc(f.Takers, func(taker model.Ref) bool { return c.silenced(Subject{f.Rule, taker}) }) {
+			silent.Insert(f.Subject)
+		}
+	}
+	return silent
 }
 
 func compareSubjects(a, b Subject) int {

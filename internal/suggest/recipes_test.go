@@ -8,6 +8,7 @@ import (
 
 	flowcontrol "k8s.io/api/flowcontrol/v1"
 
+	"github.com/kubectlapf/kubectl-apf/internal/lint"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/modeltest"
 	"github.com/kubectlapf/kubectl-apf/internal/suggest"
@@ -133,6 +134,15 @@ func TestResizingKeepsLaterExceptions(t *testing.T) {
 	config, _ = apply(t, config, reserve(suggest.Move{Client: operator, Seats: 20}))
 	config, _ = apply(t, config, isolate(suggest.Move{Client: operator, Seats: 30}))
 	wantLevel(t, config, operator, listPods, capped.Name)
+}
+
+func TestTakingOverFromASchemaThatSilencedLint(t *testing.T) {
+	config, _ := apply(t, defaults, observer(operator))
+	config, _ = apply(t, config, isolate(suggest.Move{Client: operator, Seats: 20}))
+	config, _ = apply(t, config, reserve(suggest.Move{Client: operator, Seats: 20}))
+	if findings := lint.Check(model.Change{Before: config, After: config}, lint.Options{}).Findings; len(findings) > 0 {
+		t.Errorf("lint finds %+v", findings)
+	}
 }
 
 func TestTenantsLeaveANamesakeAlone(t *testing.T) {
