@@ -17,6 +17,7 @@ type explainCommand struct {
 	config  configFlags
 	output  outputFlags
 	request requestFlags
+	objects objectFlags
 	verify  bool
 	log     string
 
@@ -36,6 +37,10 @@ read the configuration. Without them, the identity is your own.
 
 The verb is the API's, as for kubectl auth can-i: "kubectl get pods" sends list.
 
+A list can cost many seats. The estimate takes limit, selectors and
+resourceVersion from the URL, and the objects' count and size from the server's
+metrics, or from --object-count and --object-size.
+
 --log reads a client's log instead: kubectl -v=8 output, a controller's log or a
 bare UID. It tells APF's 429s from other throttling, and names the UIDs.`,
 		Example: `  # Every route of a service account
@@ -50,6 +55,9 @@ bare UID. It tells APF's 429s from other throttling, and names the UIDs.`,
   # On the defaults of a release, with no cluster
   kubectl apf explain list nodes --as=system:kube-scheduler --local
 
+  # What a list would cost with 20,000 pods
+  kubectl apf explain GET '/api/v1/pods?limit=500' --as=alice --object-count=20k --object-size=8Ki
+
   # What a client's log complains of, and the cure
   kubectl apf explain --log examples/client.log`,
 		ValidArgsFunction: a.completeRequest,
@@ -58,6 +66,7 @@ bare UID. It tells APF's 429s from other throttling, and names the UIDs.`,
 	e.config.addFlags(cmd.Flags())
 	e.output.addFlags(cmd.Flags())
 	e.request.addFlags(cmd.Flags())
+	e.objects.addFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&e.verify, "verify", false, "Ask the server too, with a request that does nothing; exit 1 if it disagrees")
 	cmd.Flags().StringVar(&e.log, "log", "", "A client's log `file` to explain, - for standard input, or a UID")
 	return cmd
@@ -76,6 +85,8 @@ func (e *explainCommand) validate(args []string) error {
 		return errors.New("--verify asks the server, which does not have the files\nApply them first, or leave out --verify")
 	case len(args) == 0 && e.request != requestFlags{}:
 		return errors.New("-A and --subresource describe a request, and none is given\nAdd one, such as: list pods")
+	case len(args) == 0 && e.objects.given():
+		return errors.New("--object-count and --object-size price a request, and none is given\nAdd one, such as: list pods")
 	}
 	return nil
 }
@@ -122,6 +133,7 @@ func (e *explainCommand) explainRequest(ctx context.Context, c *configuration, i
 		return err
 	}
 	answer := explain.Request(c.Config, id, request)
+	answer.Price(e.objects.pricing(c))
 	answer.Warnings = append(answer.Warnings, traps...)
 	if answer.Level != nil {
 		answer.Level.Observe(c.load)

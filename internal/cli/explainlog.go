@@ -27,6 +27,8 @@ func (e *explainCommand) validateLog(args []string) error {
 		return errors.New("--log reads one log, and takes no request\nFor several logs: cat *.log | kubectl apf explain --log -")
 	case e.verify || e.request != requestFlags{} || e.subject.UserName != "" || len(e.subject.Groups) > 0:
 		return errors.New("--as, --as-group, -A, --subresource and --verify describe a request, and --log reads a log\nLeave them out")
+	case e.objects.given():
+		return errors.New("--object-count and --object-size price a request, and --log reads a log\nLeave them out")
 	case e.log == "-" && slices.Contains(e.config.files.Filenames, "-"):
 		return errors.New("--log and -f cannot both read standard input\nSave one of them to a file")
 	}

@@ -30,7 +30,9 @@ type Answer struct {
 	TiedWith []string `json:"tiedWith"`
 	Level    *Level   `json:"level"`
 	Verification
+	// EstimatedSeats and Cost are set by Price.
 	EstimatedSeats model.Maybe[int] `json:"estimatedSeats"`
+	Cost           *Cost            `json:"cost"`
 	Warnings       []string         `json:"warnings"`
 
 	// Schema is nil if the request bypasses APF.

@@ -22,6 +22,9 @@ type ObjectStats struct {
 // assumedObjectSize is the most that etcd stores by default.
 const assumedObjectSize = 1_500_000
 
+// IsUncached reports whether the watch cache leaves the request's resource out, unless told otherwise.
+func (r *Request) IsUncached() bool { return r.APIGroup == "" && r.Resource == "events" }
+
 // Stats are those of a request's resource: as given, or else as the server reports them.
 func (p Pricing) Stats(r *Request) ObjectStats {
 	name := ResourceType{Group: r.APIGroup, Resource: r.Resource}.FullName()
@@ -32,14 +35,15 @@ func (p Pricing) Stats(r *Request) ObjectStats {
 	if counted && count >= 0 {
 		stats.Count = p.Count.Or(Some(count))
 	}
-	stats.Uncounted = !counted && len(p.Storage.Objects) > 0 && !p.Count.Known
+	// The events of events.k8s.io are counted under the core group's name.
+	stats.Uncounted = !counted && (name == "events.events.k8s.io" || len(p.Storage.Objects) > 0 && !p.Count.Known)
 	switch {
 	case count > 0 && bytes > 0:
 		stats.Size = p.Size.Or(Some(bytes / count))
 	case stats.Count == Some[int64](0):
 		stats.Size = p.Size.Or(Some[int64](0))
-	// Sizes come from the watch cache, which by default leaves events out.
-	case count > 0 && sized && !p.Size.Known, name == "events" && p.has(EventsUnsized):
+	// Sizes come from the watch cache.
+	case count > 0 && sized && !p.Size.Known, r.IsUncached() && p.has(EventsUnsized):
 		stats.Size, stats.Unsized = Some[int64](assumedObjectSize), true
 	}
 	return stats

@@ -21,6 +21,10 @@ func (p *Page) Answer(a *explain.Answer) {
 		verdict.add("Priority level", a.Level.Name+": "+a.Level.Seats())
 		verdict.add("Flow", a.Flow()+inQueues(a.Queues))
 		verdict.add("When it is full", a.WhenFull())
+		verdict.add("Cost", cost(a.Cost))
+		if savings := a.Cost.Savings(); savings != "" {
+			verdict.add("Cheaper", savings)
+		}
 	}
 	if a.Note != "" {
 		verdict.add("Verification", a.Note)
@@ -32,6 +36,13 @@ func (p *Page) Answer(a *explain.Answer) {
 	}
 	p.gapLine()
 	p.table(table{rows: [][]string{{"Request", a.Request.String()}, {"Identity", identity(a.Identity)}, {"Configuration", p.Source}}})
+}
+
+func cost(c *explain.Cost) string {
+	if len(c.Lacks) == 0 {
+		return c.String()
+	}
+	return c.String() + ". Give --object-" + strings.Join(c.Lacks, " and --object-")
 }
 
 func inQueues(hand []int) string {

@@ -43,6 +43,11 @@ func (v *explainView) answerLines(width int) []line {
 		flow += ", in queues " + strings.Trim(fmt.Sprint(slices.Sorted(slices.Values(a.Queues))), "[]")
 	}
 
+	cost := a.Cost.String()
+	if len(a.Cost.Lacks) > 0 { // Samples hold no counts of objects.
+		cost = a.Cost.Range.String() + "; the explain command gives the figure"
+	}
+
 	verdicts := map[string]verdict{a.Schema.Name: {taken, strings.TrimSuffix(a.Matched.String()+"; "+a.Tie(), "; ")}}
 	addSkips(verdicts, a.Skipped)
 	return v.withLadder(verdicts, width,
@@ -50,6 +55,7 @@ func (v *explainView) answerLines(width int) []line {
 		labelled("Level", heading, level.Name+": "+level.Seats(), width),
 		labelled("Flow", plain, flow, width),
 		labelled("When full", plain, a.WhenFull(), width),
+		labelled("Cost", plain, cost, width),
 		warningLines(warnings, width))
 }
 
