@@ -11,6 +11,11 @@ import (
 
 // showProgress draws a bar on a terminal until stop is called, which wipes it. A size of zero is unknown.
 func (c console) showProgress(size int64, done func() int64) (stop func()) {
+	return c.keepDrawing(func() string { return progressLine(done(), size) })
+}
+
+// keepDrawing redraws a line on a terminal until stop is called, which wipes it.
+func (c console) keepDrawing(line func() string) (stop func()) {
 	width := terminalWidth(c.ErrOut)
 	if width == 0 {
 		return func() {}
@@ -25,7 +30,7 @@ func (c console) showProgress(size int64, done func() int64) (stop func()) {
 				fmt.Fprint(c.ErrOut, wipe)
 				return
 			case <-ticks:
-				fmt.Fprint(c.ErrOut, "\r", ansi.Truncate(progressLine(done(), size), width-1, ""), ansi.EraseLineRight)
+				fmt.Fprint(c.ErrOut, "\r", ansi.Truncate(line(), width-1, ""), ansi.EraseLineRight)
 			}
 		}
 	})
@@ -36,11 +41,16 @@ func (c console) showProgress(size int64, done func() int64) (stop func()) {
 }
 
 func progressLine(done, size int64) string {
-	const cells, megabyte = 30, 1_000_000
+	const megabyte = 1_000_000
 	if size == 0 {
 		return fmt.Sprintf("Reading: %d MB", done/megabyte)
 	}
 	size = max(size, done) // A log may still be growing.
+	return fmt.Sprintf("Reading %s %d of %d MB", progressBar(done, size), done/megabyte, size/megabyte)
+}
+
+func progressBar(done, size int64) string {
+	const cells = 30
 	filled := int(cells * done / size)
-	return fmt.Sprintf("Reading %s%s %d of %d MB", strings.Repeat("█", filled), strings.Repeat("░", cells-filled), done/megabyte, size/megabyte)
+	return strings.Repeat("█", filled) + strings.Repeat("░", cells-filled)
 }

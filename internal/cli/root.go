@@ -84,6 +84,7 @@ by whom, where a request lands and why. It never changes a cluster.`,
 		newDiff(a),
 		newSuggest(a),
 		newTraffic(a),
+		newSimulate(a),
 		newVersion(a),
 		newCompletion(),
 	)

@@ -208,16 +208,13 @@ func (p *Page) trafficMinutes(r *traffic.Report) {
 	}
 }
 
-// trafficChart is a row of blocks and its highest value. Only zero is a dot.
+// trafficChart is a row of blocks and its highest value.
 func trafficChart(peaks []traffic.Counts, value func(traffic.Counts) int) string {
-	blocks := []rune("·▁▂▃▄▅▆▇█")
 	highest := 1
+	var values []float64
 	for _, peak := range peaks {
 		highest = max(highest, value(peak))
+		values = append(values, float64(value(peak)))
 	}
-	var chart []rune
-	for _, peak := range peaks {
-		chart = append(chart, blocks[(value(peak)*(len(blocks)-1)+highest-1)/highest])
-	}
-	return string(chart) + " " + strconv.Itoa(highest)
+	return sparkline(values, float64(highest)) + " " + strconv.Itoa(highest)
 }

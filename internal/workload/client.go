@@ -29,9 +29,6 @@ type Client struct {
 	requestPlace string
 }
 
-// GivesSeats reports whether the file says what each request takes.
-func (c *Client) GivesSeats() bool { return c.Work != simulate.Work{} }
-
 // Blame places a fault that was found in Line.
 func (c *Client) Blame(err error) error { return fmt.Errorf("%srequest: %w", c.requestPlace, err) }
 

@@ -27,9 +27,9 @@ func (m *mapping) scalar(field string, node *yaml.Node) string {
 	text := strings.TrimSpace(node.Value)
 	switch {
 	case node.Kind != yaml.ScalarNode:
-		m.fail(field, "must be one value, and is %s\nPut it in quotes if it holds a bracket, or a colon and a space", describe(node))
+		m.fail(field, "has %s where one value belongs\nPut it in quotes if it holds a bracket, or a colon and a space", describe(node))
 	case text == "" || node.Tag == "!!null":
-		m.fail(field, "is empty\nGive it a value")
+		m.fail(field, "has an empty value\nFill it in")
 	case len(text) > maxTextBytes:
 		m.fail(field, "is longer than the limit of %d bytes\nShorten it", maxTextBytes)
 	default:
@@ -48,7 +48,7 @@ func (m *mapping) texts(field, example string) (texts []string) {
 		return nil
 	}
 	for _, item := range node.Content {
-		texts = append(texts, m.scalar("one of "+field, followed(item)))
+		texts = append(texts, m.scalar(field, followed(item)))
 	}
 	return texts
 }
@@ -92,7 +92,7 @@ func (m *mapping) count(field string, most int) int {
 
 var (
 	bareNumber   = regexp.MustCompile(`^\+?[\d.]+(e[+-]?\d+)?$`)
-	withDuration = regexp.MustCompile(`^\+?((\d+\.?\d*|\.\d+)([num]?s|µs|m|h))+$`)
+	wellFormed = regexp.MustCompile(`^\+?((\d+\.?\d*|\.\d+)([num]?s|µs|m|h))+$`)
 )
 
 func (m *mapping) duration(field string, most time.Duration) time.Duration {
@@ -106,7 +106,7 @@ func (m *mapping) duration(field string, most time.Duration) time.Duration {
 		m.fail(field, "is negative: %s\nTake the minus sign out", shortened(text))
 	case err != nil && bareNumber.MatchString(text):
 		m.fail(field, "has no unit: %s\nWrite one, as in %[1]ss or %[1]sms", shortened(text))
-	case d > most, err != nil && withDuration.MatchString(text): // It overflowed.
+	case d > most, err != nil && wellFormed.MatchString(text): // It overflowed.
 		m.fail(field, "is %s, past the limit of %.0fh\nShorten it", shortened(text), most.Hours())
 	case err != nil:
 		m.fail(field, "must be a duration, and is %s\nWrite a number and a unit with no space, as in 300ms, 1.5s, 2m or 1h", describe(m.values[field]))

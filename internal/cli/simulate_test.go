@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/kubectlapf/kubectl-apf/internal/simulate"
+)
+
+const simulateExamples = "../../examples/simulate"
+
+func outputOf(t *testing.T, command string) []byte {
+	t.Helper()
+	streams, _, out, errOut := genericiooptions.NewTestIOStreams()
+	if code := Run(t.Context(), strings.Fields(command), streams); code != exitSuccess {
+		t.Fatalf("%s: exit code %d: %s", command, code, errOut)
+	}
+	return out.Bytes()
+}
+
+func TestExamplePlansAreWhatSuggestPrints(t *testing.T) {
+	t.Chdir(simulateExamples)
+	for file, command := range map[string]string{
+		"flood-isolate.yaml": "suggest isolate --as-group=system:serviceaccounts:monitoring --seats=60 --local",
+		"tenants-plan.yaml":  "suggest tenants shop=2 blog batch --local",
+	} {
+		saved, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !bytes.Equal(bytes.ReplaceAll(saved, []byte("\r"), nil), outputOf(t, command)) {
+			t.Errorf("%s is out of date; write it again with: kubectl apf %s", file, command)
+		}
+	}
+}
+
+// In each example the bystanders suffer on one side, and on the other lose nothing and hardly wait.
+func TestExamplesTeachTheirLessons(t *testing.T) {
+	t.Chdir(simulateExamples)
+	for args, bystanders := range map[string][]int{
+		"flood.yaml -f flood-isolate.yaml":  {1},
+		"tenants.yaml -f tenants-plan.yaml": {0, 1},
+		"legacy.yaml --legacy":              {1, 2},
+	} {
+		for _, seed := range []string{"1", "2"} {
+			var report simulate.Report
+			if err := json.Unmarshal(outputOf(t, "simulate --local -o json --seed="+seed+" "+args), &report); err != nil {
+				t.Fatal(err)
+			}
+			worse := report.Before
+			if report.Legacy != nil {
+				worse = report.Legacy.Result
+			}
+			for _, i := range bystanders {
+				if c := worse.Clients[i]; c.RejectedTotal()*10 < c.Sent && c.Wait.P99.Value < 1 {
+					t.Errorf("%s, seed %s: there is nothing to cure: %+v", args, seed, c)
+				}
+				if c := report.Clients[i]; c.RejectedTotal() > 0 || c.Wait.P99.Value > 0.1 {
+					t.Errorf("%s, seed %s: it is not cured: %+v", args, seed, c)
+				}
+			}
+		}
+	}
+}
+
+// interrupting is a standard input that gets Ctrl-C when it is read.
+type interrupting struct {
+	io.Reader
+	interrupt func()
+}
+
+func (r interrupting) Read(p []byte) (int, error) {
+	r.interrupt()
+	return r.Reader.Read(p)
+}
+
+func TestSimulateIsInterruptedWhileItAwaitsInput(t *testing.T) {
+	silent, writer := io.Pipe()
+	defer writer.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	streams, _, out, errOut := genericiooptions.NewTestIOStreams()
+	streams.In = interrupting{silent, cancel}
+	code := Run(ctx, []string{"simulate", "-", "--local"}, streams)
+	if code != exitFailure || out.Len() > 0 || errOut.String() != "error: interrupted\n" {
+		t.Errorf("exit code %d, output %q, errors %q", code, out, errOut)
+	}
+}

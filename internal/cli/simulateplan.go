@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/kubectlapf/kubectl-apf/internal/explain"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/simulate"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+	"github.com/kubectlapf/kubectl-apf/internal/workload"
+)
+
+// simulationPlan is a workload with its requests resolved, and priced in each configuration.
+type simulationPlan struct {
+	// before is nil unless files change the configuration.
+	before, after *simulate.Workload
+	warnings      []string
+	// assumed are the clients whose width is unknown, and widest the most that one of them may take.
+	assumed []string
+	widest  int
+}
+
+// readWorkload refuses at once whatever needs no server to be refused.
+func (s *simulateCommand) readWorkload(ctx context.Context, path string) (*workload.File, error) {
+	var file *workload.File
+	read := make(chan error, 1)
+	go func() { // Ctrl-C must end a wait for standard input.
+		var err error
+		file, err = workload.Read(path, s.In)
+		read <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case err := <-read:
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, client := range file.Clients {
+		if _, err := explain.ParseLine(client.Line, "", nil); err != nil {
+			return nil, client.Blame(err)
+		}
+	}
+	if err := file.Workload(0).Check(); err != nil {
+		return nil, fmt.Errorf("%s: %w", file.Name, err)
+	}
+	return file, nil
+}
+
+func (s *simulateCommand) plan(ctx context.Context, file *workload.File, c *configuration) (*simulationPlan, error) {
+	plan := &simulationPlan{assumed: []string{}}
+	allTypes := sync.OnceValue(func() model.Types {
+		types, _ := c.types(ctx) // A type that is missing gets its own warning.
+		return types
+	})
+	for i := range file.Clients {
+		client := &file.Clients[i]
+		// The context's namespace is left out, so that a workload means the same to everyone.
+		parsed, err := explain.ParseLine(client.Line, *s.kube.Namespace, model.UniversalTypes())
+		if parsed.UnknownType {
+			parsed, err = explain.ParseLine(client.Line, *s.kube.Namespace, allTypes())
+		}
+		if err != nil {
+			return nil, client.Blame(err)
+		}
+		client.Request = parsed.Request
+		for _, warning := range parsed.Warnings {
+			plan.warn(client, "%s", warning)
+		}
+		plan.checkIdentity(c.Config, client)
+	}
+	pricing := s.objects.pricing(c)
+	if len(c.files.ChangeNames()) > 0 {
+		plan.before = plan.price(file, uint64(s.seed), c.change.Before, pricing)
+	}
+	plan.after = plan.price(file, uint64(s.seed), c.Config, pricing)
+	return plan, nil
+}
+
+func (p *simulationPlan) warn(client *workload.Client, format string, args ...any) {
+	if warning := fmt.Sprintf("client %q: ", client.Name) + fmt.Sprintf(format, args...); !slices.Contains(p.warnings, warning) {
+		p.warnings = append(p.warnings, warning)
+	}
+}
+
+// checkIdentity warns where a client is not who its author probably meant.
+func (p *simulationPlan) checkIdentity(config *model.Config, client *workload.Client) {
+	for _, trap := range explain.Traps(config, client.Identity) {
+		p.warn(client, "user and groups work as --as and --as-group do. %s", trap)
+	}
+	written, copied := config.Classify(client.Identity, &client.Request), config.Classify(client.Copies[0], &client.Request)
+	if written != copied {
+		p.warn(client, "its copies are users such as %s, which go to the schema %s, while %s itself goes to %s",
+			client.Copies[0].User, copied.Name, client.Identity.User, written.Name)
+	}
+}
+
+func (p *simulationPlan) price(file *workload.File, seed uint64, config *model.Config, pricing model.Pricing) *simulate.Workload {
+	load := file.Workload(seed)
+	for i := range load.Clients {
+		client := &file.Clients[i]
+		priced := simulate.Price(config, pricing, &client.Client)
+		load.Clients[i].Work = priced.Work
+		if priced.Most > priced.Seats() {
+			p.widest = max(p.widest, priced.Most)
+			if !slices.Contains(p.assumed, client.Name) {
+				p.assumed = append(p.assumed, client.Name)
+			}
+		}
+		if priced.Cap > 0 && priced.Seats() > priced.Cap {
+			p.warn(client, "it runs with the %d seats given, but in %s the server charges at most %d. Leave seats out to have them estimated",
+				priced.Seats(), config.Classify(client.Copies[0], &client.Request).Level.Name, priced.Cap)
+		}
+	}
+	return load
+}
+
+func (p *simulationPlan) assumptions() []string {
+	if len(p.assumed) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf(
+		"one seat is assumed for each request of %s, since the count or the size of the objects is unknown; it may take up to %d. Give --object-count and --object-size, or seats in the workload",
+		words.List(p.assumed, namesShown), p.widest)}
+}

@@ -1,0 +1,263 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/simulate"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// run is one column of a simulation.
+type run struct {
+	*simulate.Result
+	heading string
+}
+
+// Simulation writes who was served, in a table or with several runs side by side, and then charts the levels.
+// Without headers it writes a row for each client of the main run.
+func (p *Page) Simulation(r *simulate.Report) {
+	if p.NoHeaders {
+		p.simulatedClients(r.Result)
+		return
+	}
+	apf := []run{{r.Result, "APF"}}
+	if r.Before != nil {
+		apf = []run{{r.Before, "BEFORE"}, {r.Result, "AFTER"}}
+	}
+	runs := slices.Clone(apf)
+	if r.Legacy != nil {
+		runs = append(runs, run{r.Legacy.Result, "LEGACY"})
+	}
+
+	if len(runs) == 1 {
+		p.line("%s", outcome(r.Result))
+		p.gapLine()
+		p.simulatedClients(r.Result)
+	} else {
+		var verdicts table
+		for _, run := range runs {
+			verdicts.add(run.heading, outcome(run.Result))
+		}
+		p.table(verdicts)
+		p.gapLine()
+		p.comparedClients(runs)
+	}
+	p.levelCharts(apf, "LEVEL")
+	if r.Legacy != nil {
+		p.levelCharts(runs[len(apf):], "LEGACY")
+	}
+	p.gapLine()
+	p.simulationTerms(r)
+}
+
+// outcome names the clients that lose most, by their share: a total would count a cured flood as harm.
+func outcome(r *simulate.Result) string {
+	clients := slices.Clone(r.Clients)
+	lost := func(c simulate.ClientResult) float64 { return float64(c.RejectedTotal()) / float64(max(c.Sent, 1)) }
+	slices.SortStableFunc(clients, func(a, b simulate.ClientResult) int { return cmp.Compare(lost(b), lost(a)) })
+	var losses []string
+	for _, c := range clients {
+		if c.RejectedTotal() > 0 {
+			losses = append(losses, words.Percent(c.RejectedTotal(), c.Sent)+" of "+c.Name)
+		}
+	}
+	text := "Nothing is rejected."
+	if len(losses) > 0 {
+		text = "Rejected: " + words.List(losses, 3) + "."
+	}
+	slowest := slices.MaxFunc(r.Clients, func(a, b simulate.ClientResult) int { return cmp.Compare(a.Wait.P99.Value, b.Wait.P99.Value) })
+	if slowest.Wait.P99.Value > 0 {
+		text += fmt.Sprintf(" Longest p99 wait: %s, for %s.", Seconds(slowest.Wait.P99), slowest.Name)
+	}
+	return text
+}
+
+// figure is one thing that is told of each client.
+type figure struct {
+	name  string
+	value func(*simulate.ClientResult) string
+	// usual is the value that needs no mention, if there is one.
+	usual string
+}
+
+func counted(name, usual string, count func(*simulate.ClientResult) int) figure {
+	return figure{name, func(c *simulate.ClientResult) string { return strconv.Itoa(count(c)) }, usual}
+}
+
+var (
+	seatsFigure   = counted("seats each", "1", func(c *simulate.ClientResult) int { return c.Seats })
+	retriesFigure = counted("retries", "0", func(c *simulate.ClientResult) int { return c.Retries })
+	lateFigure    = counted("served too late", "0", func(c *simulate.ClientResult) int { return c.Late })
+)
+
+func rejectedFigures(clients ...*simulate.ClientResult) (figures []figure) {
+	reasons := map[model.Reason]int{}
+	for _, c := range clients {
+		maps.Copy(reasons, c.Rejected)
+	}
+	for _, reason := range slices.Sorted(maps.Keys(reasons)) {
+		figures = append(figures, counted(string(reason), "0", func(c *simulate.ClientResult) int { return c.Rejected[reason] }))
+	}
+	return figures
+}
+
+// waited has no figure for a client that was never served.
+func waited(wait model.Maybe[float64]) string {
+	if !wait.Known {
+		return None
+	}
+	return words.Seconds(wait.Value)
+}
+
+func landing(c *simulate.ClientResult) string {
+	var levels []string
+	for _, route := range c.Routes {
+		levels = append(levels, route.PriorityLevel)
+	}
+	if len(levels) == 0 {
+		return "(bypass)"
+	}
+	slices.Sort(levels)
+	return strings.Join(slices.Compact(levels), ",")
+}
+
+func matching(c *simulate.ClientResult) string {
+	var schemas []string
+	for _, route := range c.Routes {
+		schemas = append(schemas, route.FlowSchema)
+	}
+	if text := strings.Join(schemas, ","); text != "" {
+		return text
+	}
+	return None
+}
+
+func (p *Page) simulatedClients(r *simulate.Result) {
+	t := table{headers: []string{"CLIENT", "SENT", "SERVED", "REJECTED", "WAIT50", "WAIT99", "SEATS", "LEVEL"}}
+	if p.Wide {
+		t.headers = append(t.headers, "FLOWSCHEMA")
+	}
+	var details table
+	for i := range r.Clients {
+		c := &r.Clients[i]
+		t.add([]string{
+			c.Name, strconv.Itoa(c.Sent), strconv.Itoa(c.Served), strconv.Itoa(c.RejectedTotal()),
+			waited(c.Wait.P50), waited(c.Wait.P99), strconv.Itoa(c.Seats), landing(c), matching(c),
+		}[:len(t.headers)]...)
+		var parts []string
+		for _, f := range append(rejectedFigures(c), retriesFigure, lateFigure) {
+			if value := f.value(c); value != f.usual {
+				parts = append(parts, f.name+" "+value)
+			}
+		}
+		if len(parts) > 0 {
+			details.add(c.Name, strings.Join(parts, ", "))
+		}
+	}
+	p.table(t)
+	if len(details.rows) > 0 && !p.NoHeaders {
+		details.headers = []string{"CLIENT", "REASONS"}
+		p.gapLine()
+		p.table(details)
+	}
+}
+
+// comparedClients gives each run a column, headed for each client by its level.
+func (p *Page) comparedClients(runs []run) {
+	t := table{headers: []string{"CLIENT"}}
+	for _, run := range runs {
+		t.headers = append(t.headers, run.heading)
+	}
+	for i := range runs[0].Clients {
+		var clients []*simulate.ClientResult
+		for _, run := range runs {
+			clients = append(clients, &run.Clients[i])
+		}
+		for _, f := range p.comparedFigures(clients) {
+			var values []string
+			for _, c := range clients {
+				values = append(values, f.value(c))
+			}
+			if slices.ContainsFunc(values, func(value string) bool { return value != f.usual }) {
+				t.add(append([]string{f.name}, values...)...)
+			}
+		}
+	}
+	p.fitColumns(t)
+	p.table(t)
+}
+
+func (p *Page) comparedFigures(clients []*simulate.ClientResult) []figure {
+	var figures []figure
+	if p.Wide {
+		figures = append(figures, figure{"flowschema", matching, None})
+	}
+	figures = append(figures, seatsFigure,
+		counted("sent", "", func(c *simulate.ClientResult) int { return c.Sent }),
+		figure{name: "served", value: func(c *simulate.ClientResult) string {
+			return fmt.Sprintf("%d (%s)", c.Served, words.Percent(c.Served, c.Sent))
+		}})
+	for _, f := range rejectedFigures(clients...) {
+		f.name = "rejected: " + f.name
+		figures = append(figures, f)
+	}
+	figures = append(figures, retriesFigure, lateFigure, figure{name: "wait p50, p99", value: func(c *simulate.ClientResult) string {
+		return waited(c.Wait.P50) + ", " + waited(c.Wait.P99)
+	}})
+	for i := range figures {
+		figures[i].name = gap + figures[i].name
+	}
+	return append([]figure{{name: clients[0].Name, value: landing}}, figures...)
+}
+
+// fitColumns cuts the longest names short, so that columns stay side by side. Figures are never that long.
+func (p *Page) fitColumns(t table) {
+	const shortest = 16
+	if p.Width == 0 || p.Wide {
+		return
+	}
+	widths := make([]int, len(t.headers))
+	for _, row := range append([][]string{t.headers}, t.rows...) {
+		for i := range row {
+			row[i] = Clean(row[i])
+			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
+		}
+	}
+	excess := len(gap)*(len(widths)-1) - p.Width
+	for _, width := range widths {
+		excess += width
+	}
+	for ; excess > 0 && slices.Max(widths) > shortest; excess-- {
+		widths[slices.Index(widths, slices.Max(widths))]--
+	}
+	for _, row := range t.rows {
+		for i := range row {
+			row[i] = ansi.Truncate(row[i], widths[i], "…")
+		}
+	}
+}
+
+func (p *Page) simulationTerms(r *simulate.Report) {
+	p.line("Arrivals last %s, with seed %d. Waits are those of the requests served.", time.Duration(r.DurationSeconds*float64(time.Second)), r.Seed)
+	if r.Legacy != nil {
+		p.line("Legacy is APF turned off, with limits of %s read-only and %s mutating.", inflight(r.Legacy.Limits.ReadOnly), inflight(r.Legacy.Limits.Mutating))
+	}
+	p.line("Not modelled: service time does not grow with load, as a real server's does; the one apiserver has no other traffic; writes notify no watchers.")
+	p.sourceCaption()
+}
+
+func inflight(limit int) string {
+	if limit == 0 {
+		return "unlimited"
+	}
+	return strconv.Itoa(limit)
+}
