@@ -204,6 +204,10 @@ func TestUnmatchableValues(t *testing.T) {
 		{rule(alice, urls("get", "/api/v1/pods")), rule(alice, urls("get", "/api/v1")), "resourceRules"},
 		{rule(user("team-*")), rule(user("*")), "whole name"},
 		{rule(user("system:authenticated")), rule(user("system:anonymous")), "kind: Group"},
+		{rule(user("system:serviceaccount:shop")), rule(user("system:serviceaccount:shop:cart")), "NAMESPACE:NAME"},
+		{rule(user("system:serviceaccount:shop/cart")), rule(user("shop/cart")), "NAMESPACE:NAME"},
+		{rule(group("system:node")), rule(group("system:node-proxier")), "system:nodes"},
+		{rule(group("system:node:a")), rule(user("system:node:a")), "system:nodes"},
 		{rule(group("system:serviceaccount:shop")), rule(group("system:serviceaccounts:shop")), "system:serviceaccounts:NAMESPACE"},
 	} {
 		lintRule := func(r flowcontrol.PolicyRulesWithSubjects) []lint.Finding {

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -135,12 +136,21 @@ func userMisfit(name string) *misfit {
 	if slices.Contains([]string{user.AllAuthenticated, user.AllUnauthenticated, user.NodesGroup, user.SystemPrivilegedGroup}, name) {
 		return &misfit{why: "it is a group, not a user", fix: fmt.Sprintf("Use kind: Group for %q.", name)}
 	}
+	if _, _, ok := (model.Identity{User: name}).ServiceAccount(); !ok && strings.HasPrefix(name, serviceaccount.ServiceAccountUsernamePrefix) {
+		return cmp.Or(partialWildcard(name), &misfit{
+			why: "an account's user name is system:serviceaccount:NAMESPACE:NAME",
+			fix: `Use kind: ServiceAccount, with name: "*" for all accounts of a namespace.`,
+		})
+	}
 	return partialWildcard(name)
 }
 
 func userGroupMisfit(name string) *misfit {
 	if name == user.Anonymous {
 		return &misfit{why: "it is a user, not a group", fix: fmt.Sprintf("Use kind: User for %q.", name)}
+	}
+	if strings.HasPrefix(name+":", model.NodePrefix) {
+		return &misfit{why: "the nodes' group is system:nodes", fix: "Name that group, or use kind: User for one node."}
 	}
 	namespace, isAccountGroup := strings.CutPrefix(name, serviceaccount.ServiceAccountGroupPrefix)
 	if strings.HasPrefix(name+":", serviceaccount.ServiceAccountUsernamePrefix) || isAccountGroup && strings.Contains(namespace, ":") {

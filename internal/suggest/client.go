@@ -51,13 +51,32 @@ func (c Client) Check() error {
 	switch name := c.name(); {
 	case !utf8.ValidString(name):
 		return fmt.Errorf("%q is not valid UTF-8, so no object can name it\nName one of its groups instead, with --as-group alone", name)
-	case name == model.Wildcard, c.isGroup(user.AllAuthenticated):
+	case name == model.Wildcard, name == user.AllAuthenticated:
 		return fmt.Errorf("%s stands for everyone, the control plane included\nName one client, or a narrower group", name)
 	case strings.HasPrefix(name, "system:") && strings.Contains(name, model.Wildcard):
 		return fmt.Errorf("the star in %s is no wildcard\nName a group instead, such as --as-group=system:serviceaccounts:NAMESPACE", name)
-	case c.User == user.APIServerUser, c.Identity().InGroup(user.SystemPrivilegedGroup):
+	case c.User == user.APIServerUser, name == user.SystemPrivilegedGroup, c.Identity().InGroup(user.SystemPrivilegedGroup):
 		return errors.New("members of system:masters are always exempt: no schema can come before the one that says so\n" +
 			"To limit such a client, give it credentials outside that group")
+	}
+	return c.checkFlag()
+}
+
+// checkFlag refuses a name of the system's that is given with the wrong flag, or is no one's.
+func (c Client) checkFlag() error {
+	name := c.name()
+	_, _, isAccount := model.Identity{User: name}.ServiceAccount()
+	ofAccounts, isAccountGroup := strings.CutPrefix(name, serviceaccount.ServiceAccountGroupPrefix)
+	isUser := isAccount || name == user.Anonymous || strings.HasPrefix(name, model.NodePrefix)
+	isGroup := isAccountGroup || slices.Contains([]string{serviceaccount.AllServiceAccountsGroup, user.NodesGroup, user.AllUnauthenticated}, name)
+	switch {
+	case isAccountGroup && strings.Contains(ofAccounts, ":"), !isAccount && strings.HasPrefix(name, serviceaccount.ServiceAccountUsernamePrefix):
+		return fmt.Errorf("%s is neither a service account nor a group of them\n"+
+			"Write --as=system:serviceaccount:NAMESPACE:NAME, or --as-group=system:serviceaccounts:NAMESPACE", name)
+	case isGroup && c.User != "":
+		return fmt.Errorf("%s is a group, not a user\nWrite --as-group=%s", name, words.ShellQuote(name))
+	case isUser && c.User == "":
+		return fmt.Errorf("%s is a user, not a group\nWrite --as=%s", name, words.ShellQuote(name))
 	}
 	return nil
 }

@@ -143,15 +143,20 @@ func (d *draft) finish(only model.Maybe[model.Identity]) (*Plan, error) {
 }
 
 func (d *draft) warnOfLeftovers() {
-	var left []string
+	var (
+		left []string
+		cost string
+	)
 	written := d.refs()
 	for _, ref := range d.earlier {
 		if !slices.Contains(written, ref) {
-			left = append(left, argument(ref))
+			if left = append(left, argument(ref)); ref.Kind == model.KindLevel {
+				cost = ", and a level among them still takes seats"
+			}
 		}
 	}
 	if len(left) > 0 {
-		d.warn("An earlier run left objects that this one does not need, and a level among them still takes seats. After applying, remove them: kubectl delete %s", strings.Join(left, " "))
+		d.warn("An earlier run left objects that this one does not need%s. After applying, remove them: kubectl delete %s", cost, strings.Join(left, " "))
 	}
 }
 

@@ -145,6 +145,16 @@ func TestTakingOverFromASchemaThatSilencedLint(t *testing.T) {
 	}
 }
 
+func TestOnlyALeftoverLevelTakesSeats(t *testing.T) {
+	capping := isolate(suggest.Move{Client: operator, Seats: 20})
+	config, _ := apply(t, defaults, capping)
+	config, _ = apply(t, config, protect(operator))
+	_, plan := apply(t, config, capping)
+	wantWarning(t, plan, "does not need. After applying")
+	_, plan = apply(t, config, isolate(suggest.Move{Client: operator, Level: model.CatchAll}))
+	wantWarning(t, plan, "still takes seats")
+}
+
 func TestTenantsLeaveANamesakeAlone(t *testing.T) {
 	after, _ := apply(t, with(modeltest.Schema("tenant-shop", 700, "gold", modeltest.Rule(model.UserSubject("alice")))), tenants(suggest.Tenancy{}, "shop"))
 	wantLevel(t, after, suggest.Client{User: "alice"}, listPods, "gold")
@@ -174,7 +184,7 @@ func TestRefusals(t *testing.T) {
 		{whole(suggest.Client{User: "*"}, 20), "everyone"},
 		{whole(account("shop/*"), 20), "no wildcard"},
 		{whole(suggest.Client{User: "\xff"}, 20), "UTF-8"},
-		{whole(suggest.Client{User: "system:masters"}, 20), "it is a group"},
+		{whole(suggest.Client{User: "system:masters"}, 20), "always exempt"},
 		{whole(group("system:nodes"), 20), "control plane"},
 		{whole(suggest.Client{User: "system:node:a"}, 20), "control plane"},
 		{whole(group("system:serviceaccounts:kube-system"), 20), "control plane"},
@@ -193,6 +203,10 @@ func TestRefusals(t *testing.T) {
 		{to("gild"), "the nearest is gold"},
 		{reserve(suggest.Move{Client: operator, Level: "exempt"}), "exempt-abuse"},
 		{reserve(suggest.Move{Client: group("system:nodes"), Seats: 3}), "could starve it"},
+		{protect(suggest.Client{User: "system:serviceaccounts:shop"}), "Write --as-group=system:serviceaccounts:shop"},
+		{protect(group(operator.User)), "Write --as=" + operator.User},
+		{protect(suggest.Client{User: "system:serviceaccount:shop"}), "NAMESPACE:NAME"},
+		{protect(suggest.Client{User: "system:serviceaccounts:shop:operator"}), "NAMESPACE:NAME"},
 		{protect(group("system:nodes")), "heartbeats"},
 		{observer(group("system:unauthenticated")), "anonymous"},
 		{tenants(suggest.Tenancy{}, "kube-system"), "control plane"},
