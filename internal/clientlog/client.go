@@ -16,7 +16,7 @@ import (
 const (
 	// reach is how many lines apart two may be and still tell of one response. It spans kubectl's dump of a Status.
 	reach = 40
-	// maxTraced bounds the paths that a client remembers.
+	// maxTraced bounds the paths, and the types, that a client remembers.
 	maxTraced = 1000
 )
 
@@ -35,6 +35,8 @@ type client struct {
 	inFlight int
 	// traced are the paths whose every response the log shows, so that notes on their retries add none.
 	traced sets.Set[string]
+	// unlisted are the types whose failed list is counted, and may yet be repeated.
+	unlisted sets.Set[string]
 	// inBody is set within a body that klog spreads over lines, and that is no 429's.
 	inBody bool
 
@@ -209,6 +211,9 @@ func (c *client) repeatsWait(text string) bool {
 
 // readRefusal reads the body of a 429, or an error made of it.
 func (c *client) readRefusal(refusal model.Refusal, text string) {
+	if c.repeatsFailedList(text) {
+		return
+	}
 	switch d := c.refused; {
 	case d == nil || c.own-d.lastOwn > reach || contradicts(d.Refusal, refusal):
 		c.start(model.Symptom429, target{}).Refusal = refusal
@@ -219,6 +224,22 @@ func (c *client) readRefusal(refusal model.Refusal, text string) {
 	if _, last := firstOf(lastWords, text); last {
 		c.refused = nil
 	}
+}
+
+// repeatsFailedList knows the second of a reflector's two lines about one refusal.
+func (c *client) repeatsFailedList(text string) bool {
+	listed, found := failedList.find(text)
+	switch {
+	case !found:
+	case failedWatch.in(text):
+		defer c.unlisted.Delete(listed)
+		return c.unlisted.Has(listed)
+	case c.unlisted == nil || len(c.unlisted) >= maxTraced:
+		c.unlisted = sets.New(strings.Clone(listed))
+	default:
+		c.unlisted.Insert(strings.Clone(listed))
+	}
+	return false
 }
 
 // contradicts reports whether two signs cannot be of the same response.

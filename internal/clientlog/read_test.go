@@ -134,6 +134,17 @@ func TestEachResponseCountsOnceAsWhatItShows(t *testing.T) {
 	}
 }
 
+func TestAReflectorTellsOfOneRefusalTwice(t *testing.T) {
+	const custom = "example.com/v1, Kind=Widget"
+	list := func(kind string) string { return klog + "informer.go:1: failed to list " + kind + ": " + vague + "\n" }
+	watch := func(kind string) string {
+		return klog + `"Unhandled Error" err="informer.go:1: Failed to watch ` + kind + ": failed to list " + kind + ": " + vague + "\"\n"
+	}
+	wantCounts(t, list("*v1.Pod")+list(custom)+watch("*v1.Pod")+watch(custom), counts{complaints.Unattributed: 2})
+	wantCounts(t, strings.Repeat(list("*v1.Pod")+watch("*v1.Pod"), 3), counts{complaints.Unattributed: 3})
+	wantCounts(t, list("*v1.Pod")+watch("*v1.Node")+watch("*v1.Pod")+watch("*v1.Pod"), counts{complaints.Unattributed: 3})
+}
+
 func TestContainersAreFollowedApart(t *testing.T) {
 	var log strings.Builder
 	others := strings.Split(served, "\n")

@@ -108,6 +108,12 @@ var refusals = []struct {
 	{worded("Error from server (TooManyRequests)", ``), model.RefusalUnseen},
 }
 
+// A reflector warns that it failed to list a type, and most releases then repeat that as a failure to watch it.
+var (
+	failedList  = worded("failed to list ", `failed to list (\S+?(?:, \w+=\w+)?): `)
+	failedWatch = worded("Failed to watch ", ``)
+)
+
 // lastWords are kubectl's, after which it says no more of a response.
 var lastWords = []wording{worded("Error from server", ``), worded("error when evicting", ``)}
 
