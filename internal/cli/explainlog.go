@@ -108,6 +108,9 @@ func (e *explainCommand) readLog(ctx context.Context, emit func(model.LogEntry))
 	if strings.ContainsAny(name, " ?\n") { // A pasted line may hold a token.
 		name = "the value of --log"
 	}
+	if errors.Is(err, clientlog.ErrAuditLog) {
+		return extent, fmt.Errorf("cannot read %s as a client's log: %w\nGive it to kubectl apf traffic", name, err)
+	}
 	return extent, fmt.Errorf("cannot read %s: %w\nGive a client's log (text or gzip; UTF-16 needs a byte-order mark), - for standard input, or a UID", name, err)
 }
 

@@ -105,8 +105,8 @@ func uidBy(pattern *regexp.Regexp, text string) types.UID {
 }
 
 func bareUIDIn(text string) types.UID {
-	const quotedLength = 38
-	if text = strings.TrimSpace(text); len(text) > quotedLength {
+	const longest = len(`FlowSchema UID: ""`) + 36
+	if text = strings.TrimSpace(text); len(text) > longest {
 		return ""
 	}
 	return uidBy(bareUID, strings.ToLower(text))

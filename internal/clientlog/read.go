@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,6 +25,11 @@ const (
 
 // ErrNotText is for a binary file.
 var ErrNotText = errors.New("it is not text")
+
+// ErrAuditLog is for a server's log, most of whose 429s have none of a client's wordings.
+var ErrAuditLog = errors.New("it is a server's audit log")
+
+var auditEvent = regexp.MustCompile(`^[^{]*\{"kind": ?"Event(?:List)?", ?"apiVersion": ?"audit\.k8s\.io/`)
 
 // Extent is how much of a log was read.
 type Extent struct {
@@ -51,6 +57,9 @@ func Read(ctx context.Context, stream io.Reader, emit func(model.LogEntry)) (Ext
 		raw = bytes.TrimLeft(raw, "\x00")
 		if extent.Lines == 0 && bytes.IndexByte(raw, 0) >= 0 {
 			return ErrNotText
+		}
+		if extent.Lines == 0 && auditEvent.Match(raw) {
+			return ErrAuditLog
 		}
 		for line := range strings.SplitSeq(string(raw), "\r") {
 			extent.Lines++

@@ -122,6 +122,10 @@ func TestEachResponseCountsOnceAsWhatItShows(t *testing.T) {
 		"zap's console":      {"INFO\tResponse\t" + `{"status": "429 Too Many Requests", "headers": "Content-Type: text/plain\nX-Kubernetes-Pf-Flowschema-Uid: ` + schema + `\n"}`, counts{complaints.APF: 1}},
 		"curl -i":            {"HTTP/2 429 \r\ncontent-type: text/plain\r\nx-kubernetes-pf-flowschema-uid: " + schema + "\r\n\r\nToo many requests, please try again later.", counts{complaints.APF: 1}},
 		"curl -v":            {"< HTTP/1.1 429 Too Many Requests\n< CONTENT-TYPE: text/plain\n< X-KUBERNETES-PF-FLOWSCHEMA-UID: " + schema, counts{complaints.APF: 1}},
+		"Python":             {"ApiException: (429)\nHTTP response headers: HTTPHeaderDict({'Content-Type': 'text/plain', 'X-Kubernetes-Pf-Flowschema-Uid': '" + schema + "'})", counts{complaints.APF: 1}},
+		"Python, not found":  {"ApiException: (404)\nReason: Not Found", nil},
+		"Java":               {"Failure executing: GET at: " + pods + ". Received status: Status(apiVersion=v1, code=429, details=null)", counts{complaints.Unattributed: 1}},
+		"a registry's 429":   {"Failed to pull image: 429 Too Many Requests", nil},
 		"APF is off":         {"HTTP/2 429\ncontent-type: text/plain\n\nToo many requests, please try again later.", counts{complaints.Unattributed: 1}},
 		"shutdown":           {"HTTP/2 429\ncontent-type: text/plain\n\nThe apiserver is shutting down, please try again later.", counts{complaints.Shutdown: 1}},
 		"a Status":           {withStatus + gotRetry, counts{complaints.Other: 1}},
@@ -143,6 +147,19 @@ func TestAReflectorTellsOfOneRefusalTwice(t *testing.T) {
 	wantCounts(t, list("*v1.Pod")+list(custom)+watch("*v1.Pod")+watch(custom), counts{complaints.Unattributed: 2})
 	wantCounts(t, strings.Repeat(list("*v1.Pod")+watch("*v1.Pod"), 3), counts{complaints.Unattributed: 3})
 	wantCounts(t, list("*v1.Pod")+watch("*v1.Node")+watch("*v1.Pod")+watch("*v1.Pod"), counts{complaints.Unattributed: 3})
+}
+
+func TestAUIDPastedWithItsLabel(t *testing.T) {
+	if report := wantCounts(t, `FlowSchema UID: "`+schema+`"`, nil); len(report.UIDs) != 1 || report.UIDs[0].UID != schema {
+		t.Errorf("got %+v", report.UIDs)
+	}
+}
+
+func TestAnAuditLogIsRefused(t *testing.T) {
+	log := `{"kind":"Event","apiVersion":"audit.k8s.io/v1","responseStatus":{"code":429}}`
+	if _, err := clientlog.Read(t.Context(), strings.NewReader(log), nil); !errors.Is(err, clientlog.ErrAuditLog) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestContainersAreFollowedApart(t *testing.T) {

@@ -68,7 +68,7 @@ var (
 	retryOfSome = worded("Got a Retry-After", ``)
 )
 
-// What kubectl -v=6 and above, and curl, show of an exchange.
+// What kubectl -v=6 and above, curl and the Python client show of an exchange.
 var (
 	requestStarts = []wording{
 		worded(" http", `(?:\] |"|\t)`+method+` `+url+`\s*(?:$|"[,}])`),
@@ -80,11 +80,12 @@ var (
 		worded("Response Status: ", `Response Status: (\d{3})`),
 		worded("Response", `(?:"|\t)Response(?:"|\t).*?\bstatus`+is+`(\d{3})?`),
 		worded("HTTP/", `(?:^|\s)HTTP/[123](?:\.\d)? (\d{3})\b`),
+		worded("ApiException: (", `ApiException: \((\d{3})\)`),
 	}
 	schemaHeader = regexp.MustCompile(`x-kubernetes-pf-flowschema-uid\W+` + uid)
 	levelHeader  = regexp.MustCompile(`x-kubernetes-pf-prioritylevel-uid\W+` + uid)
 	contentType  = regexp.MustCompile(`content-type\W+(text/plain|application/(?:json|yaml|cbor|vnd\.kubernetes))`)
-	bareUID      = regexp.MustCompile(`^["']?` + uid + `["']?$`)
+	bareUID      = regexp.MustCompile(`^(?:flowschema uid: )?["']?` + uid + `["']?$`)
 )
 
 // Where a line names its request.
@@ -106,6 +107,7 @@ var refusals = []struct {
 	{worded("the server has received too many requests and has asked us to try again later", ``), model.RefusalNotStatus},
 	{worded("returned 429 - backing off", ``), model.RefusalUnseen},
 	{worded("Error from server (TooManyRequests)", ``), model.RefusalUnseen},
+	{worded("Received status: Status(", `Received status: Status\(.*\bcode=429\b`), model.RefusalUnseen},
 }
 
 // A reflector warns that it failed to list a type, and most releases then repeat that as a failure to watch it.
