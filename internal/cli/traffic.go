@@ -142,6 +142,9 @@ func (t *trafficCommand) noteMiscounts(r *traffic.Report) {
 	if r.CountedTwice > 0 {
 		t.warn(fmt.Sprintf("about %d requests count twice, as their events are too far apart. Leave out copies, and name the logs from oldest to newest", r.CountedTwice))
 	}
+	if r.WithoutGroups > 0 {
+		t.warn(fmt.Sprintf("the log has no groups for %s, so only those that a user's name implies were used. A schema for any other group misses its requests", words.Count(r.WithoutGroups, "request")))
+	}
 	if r.Approximate {
 		t.warn("there are too many users or kinds of request to keep, so light ones are missing and figures by user may be low. --as gives one user's exactly")
 	}

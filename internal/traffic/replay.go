@@ -4,8 +4,11 @@ package traffic
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
@@ -61,6 +64,7 @@ type Outcome struct {
 	key         uint64
 	stage       stages
 	longRunning bool
+	groupless   bool
 	fate        fate
 	// A 429 is either APF's, and so throttled, or another's.
 	throttled, other429 bool
@@ -98,12 +102,13 @@ func (r *Replayer) Replay(events []model.AuditEvent) []Outcome {
 }
 
 func (r *Replayer) outcome(e model.AuditEvent, to *target) Outcome {
-	if e.Identity.User != "" && len(e.Identity.Groups) == 0 { // An export has dropped them.
-		e.Identity = model.Impersonated(e.Identity.User)
+	groupless := e.Identity.User != "" && len(e.Identity.Groups) == 0
+	if groupless {
+		e.Identity = holderOf(e.Identity.User)
 	}
 	request := &to.request
 	bypasses := request.BypassesAPF(r.After.Version)
-	o := Outcome{key: e.Key, stage: stageOf(e.Stage), longRunning: bypasses || request.Verb == "watch", received: e.Received}
+	o := Outcome{key: e.Key, stage: stageOf(e.Stage), longRunning: bypasses || request.Verb == "watch", received: e.Received, groupless: groupless}
 	// APF answers in plain text, before the authorizer. A 429 relayed from an aggregated server has no reason either.
 	o.throttled = e.Code == http.StatusTooManyRequests && e.Reason == "" && !e.ReachedAuthorizer && !bypasses
 	o.other429 = e.Code == http.StatusTooManyRequests && !o.throttled
@@ -123,6 +128,17 @@ func (r *Replayer) outcome(e model.AuditEvent, to *target) Outcome {
 		o.user, o.namespace = kept(e.Identity.User), to.namespace
 	}
 	return o
+}
+
+// holderOf has the groups that go with a name, for an export that has dropped them.
+func holderOf(name string) model.Identity {
+	switch {
+	case strings.HasPrefix(name, model.NodePrefix):
+		return model.Impersonated(name, user.NodesGroup)
+	case name == user.APIServerUser:
+		return model.Impersonated(name, user.SystemPrivilegedGroup)
+	}
+	return model.Impersonated(name)
 }
 
 // refusedBeforeAPF finds failed authentication, and impersonation that is forbidden

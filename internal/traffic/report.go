@@ -24,6 +24,8 @@ type Report struct {
 	// Unanswered are those Requests of which the log has only the arrival.
 	Unanswered     int `json:"unanswered"`
 	RepeatedEvents int `json:"repeatedEvents"`
+	// WithoutGroups are those Requests whose groups the log lacks, so that their user's name implied them.
+	WithoutGroups int `json:"withoutGroups"`
 	// CountedTwice estimates the requests that came again after they were forgotten.
 	CountedTwice int `json:"countedTwiceEstimate"`
 	// Approximate is true if figures by user are lower bounds, since there were too many to keep.
@@ -106,8 +108,9 @@ func (t *Tally) Report() *Report {
 	r := &Report{
 		Bypassed: t.byFate[bypassed], Refused: t.byFate[refused], FilteredOut: t.byFate[filteredOut],
 		Other429s: t.other429, Unanswered: t.unanswered, RepeatedEvents: t.once.repeats, CountedTwice: t.once.forgotten,
-		Approximate: t.users.lossy || t.kinds.lossy || t.places.lossy || t.movers.lossy,
-		Period:      t.kept.period(), LogPeriod: t.whole.period(),
+		Approximate:   t.users.lossy || t.kinds.lossy || t.places.lossy || t.movers.lossy,
+		WithoutGroups: t.groupless,
+		Period:        t.kept.period(), LogPeriod: t.whole.period(),
 		Users: t.byUser(), Moves: t.moves(), Minutes: []Minute{}, Unmatched: []string{},
 	}
 	t.fillConfiguration(r)

@@ -113,6 +113,7 @@ type Tally struct {
 
 	byFate               [filteredOut + 1]int
 	other429, unanswered int
+	groupless            int
 	whole, kept          span
 	routes               map[route]Counts
 	waits                map[*model.Schema]waits
@@ -154,6 +155,9 @@ func (t *Tally) count(o *Outcome) {
 	}
 	if o.stage == 0 {
 		t.unanswered++
+	}
+	if o.groupless {
+		t.groupless++
 	}
 	way := route{o.before, o.after}
 	t.routes[way] = t.routes[way].plus(counts)

@@ -100,6 +100,17 @@ func TestImpersonationShowsOnlyInTheResponse(t *testing.T) {
 	equal(t, "bob's", replay(Filter{User: "bob"}, 1, events...).Requests, 1)
 }
 
+func TestANameImpliesTheGroupsThatAnExportDropped(t *testing.T) {
+	for name, want := range map[string]string{
+		"alice": "global-default", "system:serviceaccount:shop:cart": "service-accounts", "system:node:a": "system-nodes", "system:apiserver": "exempt",
+	} {
+		r := replay(Filter{}, 1, event(1, model.StageComplete, func(e *model.AuditEvent) { e.Identity = model.Identity{User: name} }))
+		equal(t, name, r.Schemas[0].Name, want)
+		equal(t, "without groups", r.WithoutGroups, 1)
+	}
+	equal(t, "with groups", replay(Filter{}, 1, event(1, model.StageComplete)).WithoutGroups, 0)
+}
+
 func TestMinutesAndWaits(t *testing.T) {
 	var events []model.AuditEvent
 	for n, second := range []int{0, 59, 60, 300, 301, 302} {
