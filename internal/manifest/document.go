@@ -87,6 +87,8 @@ func (d document) values(yield func(document) bool) bool {
 	return strings.TrimSpace(d.text) == "" || yield(d)
 }
 
+const skippedKindless = "%s: skipped a document that has no kind"
+
 func (r *reader) readDocument(d document) error {
 	shape, err := d.outline(&r.budget)
 	if err != nil {
@@ -94,6 +96,9 @@ func (r *reader) readDocument(d document) error {
 	}
 	if shape.hidden != 0 {
 		r.warn("%s: this object is lost, since the next one follows it with no --- between them", place{d.file, shape.hidden})
+	}
+	if shape.sequence != 0 {
+		r.warn(skippedKindless, place{d.file, shape.sequence})
 	}
 	if shape.skip {
 		return nil

@@ -81,7 +81,7 @@ func (r *reader) collect(content fields, shape outline, at place) error {
 	case kind == kindKustomization && strings.HasPrefix(apiVersion, "kustomize.config"), strings.HasPrefix(filepath.Base(at.file), "kustomization."):
 		r.warn("%s is a kustomization, which -f does not build; -k does", at.file)
 	case kind == "" && len(content) > 0:
-		r.warn("%s: skipped a document that has no kind", at)
+		r.warn(skippedKindless, at)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -22,6 +23,8 @@ type outline struct {
 	skip bool
 	// hidden is the line of an APF kind that a later kind of the same document overrides.
 	hidden int
+	// sequence is the line of a document that is a bare list of other things, as a JSON patch is.
+	sequence int
 }
 
 var (
@@ -47,6 +50,9 @@ func (d document) outline(b *budget) (outline, error) {
 	s := survey{budget: b, anchors: map[*yaml.Node]extent{}}
 	if _, err := s.measure(root, 1); err != nil {
 		return outline{}, d.blame(s.line, err)
+	}
+	if root.Kind == yaml.SequenceNode && !slices.ContainsFunc(root.Content, func(item *yaml.Node) bool { return isAPF(child(item, "apiVersion").Value, child(item, "kind").Value) }) {
+		return outline{skip: true, sequence: d.at(root.Line).line}, nil
 	}
 	if root.Kind != yaml.MappingNode {
 		return outline{}, d.blame(root.Line, errNotObject)

@@ -104,6 +104,7 @@ func TestErrorsGiveThePlaceAndTheCause(t *testing.T) {
 		"{\n\"kind\": \"FlowSchema\",\n}x":                                   "f:3: broken JSON",
 		shopJSON[:60]:                                                        "f:1: broken JSON",
 		strings.Replace(shopYAML, "kind: ", "kind:\u00a0", 1):                "f:3: broken YAML: could not find expected ':'\nReplace the no-break",
+		"[" + shopJSON + "]":                                                 "f:1: this is not a Kubernetes object",
 		"just words":                                                         "f:1: this is not a Kubernetes object",
 		"kind: List\nitems:\n- 3\n":                                          "f:3: this is not a Kubernetes object",
 		"\x1f\x8b\x08\x00":                                                   "f is not text",
@@ -124,9 +125,11 @@ func TestWarnings(t *testing.T) {
 		"":                                      {none},
 		account:                                 {none},
 		"apiVersion: v1\nkind: List\nitems: []": {none},
-		"replicas: 3\n---\n" + shopYAML:         {"f:1: skipped a document that has no kind"},
-		shopYAML + "---\n" + shopYAML:           {"FlowSchema shop is given twice, at f:1 and f:10; the last wins"},
-		shopYAML + account:                      {"f:2: this object is lost, since the next one follows it with no --- between them", none},
+		"- op: remove\n  path: /a\n---\n" + shopYAML:                       {"f:1: skipped a document that has no kind"},
+		`[1, [2], {"op": "remove"}]`:                                       {"f:1: skipped a document that has no kind", none},
+		"replicas: 3\n---\n" + shopYAML:                                    {"f:1: skipped a document that has no kind"},
+		shopYAML + "---\n" + shopYAML:                                      {"FlowSchema shop is given twice, at f:1 and f:10; the last wins"},
+		shopYAML + account:                                                 {"f:2: this object is lost, since the next one follows it with no --- between them", none},
 		"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization": {"f is a kustomization, which -f does not build; -k does", none},
 	} {
 		if got := must(Parse("f", text)).Warnings; !slices.Equal(got, want) {
