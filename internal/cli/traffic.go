@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectlapf/kubectl-apf/internal/auditlog"
+	"github.com/kubectlapf/kubectl-apf/internal/explain"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/render"
 	"github.com/kubectlapf/kubectl-apf/internal/traffic"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
@@ -114,9 +116,19 @@ func (t *trafficCommand) run(ctx context.Context, paths []string) error {
 	report := trafficReport{tally.Report(), summary.SkippedLines, append([]auditlog.Skip{}, summary.Skipped...)}
 	changed := len(c.files.ChangeNames()) > 0
 	err = emit(t.console, t.output, c.source(), report, func(p *render.Page) { p.Traffic(report.Report, changed) })
+	if subject.UserName != "" && report.Period == nil {
+		t.noteAbsent(subject.UserName)
+	}
 	t.noteLeftOut(summary)
 	t.noteMiscounts(report.Report)
 	return err
+}
+
+// noteAbsent helps whoever copied an account from the report, which abbreviates it.
+func (t *trafficCommand) noteAbsent(name string) {
+	if id, err := explain.ParseIdentity(name); err == nil && id.User != name && model.ShortUser(id.User) == name {
+		t.warn(fmt.Sprintf("%s is an ordinary user's name. The service account is --as=%s", name, id.User))
+	}
 }
 
 func (t *trafficCommand) noteLeftOut(s *auditlog.Summary) {
