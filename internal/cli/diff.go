@@ -148,9 +148,9 @@ func (d *diffCommand) changed(c *configuration, version model.Maybe[model.Versio
 				return nil, errNothingToDelete(c.Config, ref)
 			}
 		}
-		objects = diff.Without(objects, d.deletion)
+		objects = d.without(objects, d.deletion)
 	case d.deletesFiles():
-		objects = diff.Without(c.change.Before.Objects, d.filedObjects(c.change))
+		objects = d.without(c.change.Before.Objects, d.filedObjects(c.change))
 	}
 	if version.Known {
 		objects = diff.Upgraded(objects, version.Value)
@@ -159,6 +159,15 @@ func (d *diffCommand) changed(c *configuration, version model.Maybe[model.Versio
 		total = model.Concurrency{Seats: d.toConcurrency, Basis: model.BasisFlag}
 	}
 	return model.NewConfig(objects, version.Or(model.Some(c.Version)).Value, total), nil
+}
+
+func (d *diffCommand) without(objects model.Objects, refs []model.Ref) model.Objects {
+	for _, ref := range refs {
+		if ref.Name == model.Exempt || ref.Name == model.CatchAll {
+			d.warn(fmt.Sprintf("%s %s is mandatory: the server goes on with a built-in copy, and creates it again", ref.Kind, ref.Name))
+		}
+	}
+	return diff.Without(objects, refs)
 }
 
 // filedObjects are those that kubectl delete -f would find.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -97,8 +98,11 @@ func usageError(cmd *cobra.Command, err error) error {
 }
 
 func noArgs(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return usageError(cmd, fmt.Errorf("unexpected argument %q", args[0]))
+	if len(args) == 0 {
+		return nil
 	}
-	return nil
+	if _, err := os.Stat(args[0]); (err == nil || args[0] == "-") && cmd.Flags().Lookup("filename") != nil {
+		return fmt.Errorf("unexpected argument %q\nTo read it, put -f before it", args[0])
+	}
+	return usageError(cmd, fmt.Errorf("unexpected argument %q", args[0]))
 }
