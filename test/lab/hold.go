@@ -119,16 +119,44 @@ func (l *Load) move(from, to *int) {
 	*to++
 }
 
-// send keeps the body back. The server says "100 Continue" at the moment that
-// it dispatches the request, and the seat stays taken until the body arrives.
 func (l *Load) send(ctx context.Context, s *Server, id Identity) error {
+	served, err := s.keepSeat(ctx, id, func(time.Duration) <-chan struct{} {
+		l.move(&l.counts.Queued, &l.counts.Executing)
+		return l.released
+	})
+	switch {
+	case err != nil:
+		return err
+	case served:
+		l.move(&l.counts.Executing, &l.counts.Served)
+	default:
+		l.move(&l.counts.Queued, &l.counts.Rejected)
+	}
+	return nil
+}
+
+// Occupy sends one request that keeps its seat for the service time, and says how
+// long it waited for it. It is not served if it gets a 429.
+func (s *Server) Occupy(ctx context.Context, id Identity, service time.Duration) (served bool, waited time.Duration, err error) {
+	served, err = s.keepSeat(ctx, id, func(wait time.Duration) <-chan struct{} {
+		waited = wait
+		over := make(chan struct{})
+		time.AfterFunc(service, func() { close(over) })
+		return over
+	})
+	return served, waited, err
+}
+
+// keepSeat keeps the body back until the channel from dispatched closes. The server says "100 Continue"
+// at the moment that it dispatches the request, and the seat stays taken until the body arrives.
+func (s *Server) keepSeat(ctx context.Context, id Identity, dispatched func(waited time.Duration) <-chan struct{}) (served bool, err error) {
 	req, err := s.newRequest(ctx, id, http.MethodPost, HeldURL, http.NoBody)
 	if err != nil {
-		return err
+		return false, err
 	}
 	conn, err := (&tls.Dialer{Config: s.tls}).DialContext(ctx, "tcp", s.address)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
@@ -138,38 +166,34 @@ func (l *Load) send(ctx context.Context, s *Server, id Identity) error {
 		HeldURL, s.address, len(heldBody))
 	_ = req.Header.Write(head) // Flush reports any error.
 	fmt.Fprint(head, "\r\n")
+	sent := time.Now()
 	if err := head.Flush(); err != nil {
-		return err
+		return false, err
 	}
 
 	replies := bufio.NewReader(conn)
 	switch status, err := readStatus(replies); {
-	case err != nil:
-		return err
-	case status == http.StatusTooManyRequests:
-		l.move(&l.counts.Queued, &l.counts.Rejected)
-		return nil
+	case err != nil || status == http.StatusTooManyRequests:
+		return false, err
 	case status != http.StatusContinue:
-		return fmt.Errorf("a held request got status %d instead of a seat", status)
+		return false, fmt.Errorf("a held request got status %d instead of a seat", status)
 	}
-	l.move(&l.counts.Queued, &l.counts.Executing)
 
 	select {
-	case <-l.released:
+	case <-dispatched(time.Since(sent)):
 	case <-ctx.Done():
-		return ctx.Err()
+		return false, ctx.Err()
 	}
 	if _, err := io.WriteString(conn, heldBody); err != nil {
-		return err
+		return false, err
 	}
 	switch status, err := readStatus(replies); {
 	case err != nil:
-		return err
+		return false, err
 	case status != http.StatusCreated:
-		return fmt.Errorf("a released request got status %d", status)
+		return false, fmt.Errorf("a released request got status %d", status)
 	}
-	l.move(&l.counts.Executing, &l.counts.Served)
-	return nil
+	return true, nil
 }
 
 func readStatus(r *bufio.Reader) (int, error) {
