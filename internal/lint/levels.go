@@ -186,7 +186,7 @@ func (c *checker) checkUsed(level *model.Level, feeders []*model.Schema) {
 	}
 	why, fix := "No schema refers to it", "Name it in a schema's priorityLevelConfiguration, or delete it."
 	if c.schemaRefused {
-		why = "No schema that the server would accept refers to it"
+		why, fix = "No schema that the server would accept refers to it", "Correct the invalid schemas first. If none of them names it, name it in one, or delete it."
 	}
 	var takers []model.Ref
 	if len(feeders) > 0 {
