@@ -106,6 +106,8 @@ func (t *trafficCommand) run(ctx context.Context, paths []string) error {
 	}
 	// Most of the heap is the tally's fixed tables, which need no room to double.
 	defer debug.SetGCPercent(debug.SetGCPercent(40))
+	// With the tables full, collecting sooner keeps the whole process under 100 MB. The limit is soft.
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(66 << 20))
 	tally := replayer.NewTally()
 	stop := t.showProgress(logs.Size, logs.BytesRead)
 	summary, err := auditlog.Read(ctx, logs, replayer.Replay, tally.Add)

@@ -111,8 +111,10 @@ func (t *Tally) Report() *Report {
 		Approximate:   t.users.lossy || t.kinds.lossy || t.places.lossy || t.movers.lossy,
 		WithoutGroups: t.groupless,
 		Period:        t.kept.period(), LogPeriod: t.whole.period(),
-		Users: t.byUser(), Moves: t.moves(), Minutes: []Minute{}, Unmatched: []string{},
+		Minutes: []Minute{}, Unmatched: []string{},
 	}
+	t.once = nil // Its tables are half of the heap, and the rest of the report can use the room.
+	r.Users, r.Moves = t.byUser(), t.moves()
 	t.fillConfiguration(r)
 	for _, minute := range slices.Sorted(maps.Keys(t.minutes)) {
 		r.Minutes = append(r.Minutes, Minute{time.Unix(minute, 0).UTC(), t.minutes[minute]})
