@@ -135,16 +135,25 @@ func (l *Load) send(ctx context.Context, s *Server, id Identity) error {
 	return nil
 }
 
-// Occupy sends one request that keeps its seat for the service time, and says how
-// long it waited for it. It is not served if it gets a 429.
-func (s *Server) Occupy(ctx context.Context, id Identity, service time.Duration) (served bool, waited time.Duration, err error) {
-	served, err = s.keepSeat(ctx, id, func(wait time.Duration) <-chan struct{} {
-		waited = wait
+// Stay is what became of a request that Occupy sent. It is zero after a 429.
+type Stay struct {
+	Dispatched time.Time
+	// Held runs from the dispatch to the answer, which a busy machine delays.
+	Waited, Held time.Duration
+}
+
+// Occupy sends one request that keeps its seat for the service time.
+func (s *Server) Occupy(ctx context.Context, id Identity, service time.Duration) (stay Stay, served bool, err error) {
+	served, err = s.keepSeat(ctx, id, func(waited time.Duration) <-chan struct{} {
+		stay = Stay{Dispatched: time.Now(), Waited: waited}
 		over := make(chan struct{})
 		time.AfterFunc(service, func() { close(over) })
 		return over
 	})
-	return served, waited, err
+	if served {
+		stay.Held = time.Since(stay.Dispatched)
+	}
+	return stay, served, err
 }
 
 // keepSeat keeps the body back until the channel from dispatched closes. The server says "100 Continue"
