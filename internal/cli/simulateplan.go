@@ -18,6 +18,7 @@ type simulationPlan struct {
 	// before is nil unless files change the configuration.
 	before, after *simulate.Workload
 	warnings      []string
+	warned        map[string]bool
 	// assumed are the clients whose width is unknown, and widest the most that one of them may take.
 	assumed []string
 	widest  int
@@ -52,7 +53,7 @@ func (s *simulateCommand) readWorkload(ctx context.Context, path string) (*workl
 }
 
 func (s *simulateCommand) plan(ctx context.Context, file *workload.File, c *configuration) (*simulationPlan, error) {
-	plan := &simulationPlan{assumed: []string{}}
+	plan := &simulationPlan{assumed: []string{}, warned: map[string]bool{}}
 	allTypes := sync.OnceValue(func() model.Types {
 		types, _ := c.types(ctx) // A type that is missing gets its own warning.
 		return types
@@ -82,7 +83,8 @@ func (s *simulateCommand) plan(ctx context.Context, file *workload.File, c *conf
 }
 
 func (p *simulationPlan) warn(client *workload.Client, format string, args ...any) {
-	if warning := fmt.Sprintf("client %q: ", client.Name) + fmt.Sprintf(format, args...); !slices.Contains(p.warnings, warning) {
+	if warning := fmt.Sprintf("client %q: ", client.Name) + fmt.Sprintf(format, args...); !p.warned[warning] {
+		p.warned[warning] = true
 		p.warnings = append(p.warnings, warning)
 	}
 }

@@ -165,7 +165,7 @@ func (p *Page) simulatedClients(r *simulate.Result) {
 	}
 	p.table(t)
 	if len(details.rows) > 0 && !p.NoHeaders {
-		details.headers = []string{"CLIENT", "REASONS"}
+		details.headers = []string{"CLIENT", "REJECTIONS AND RETRIES"}
 		p.gapLine()
 		p.table(details)
 	}
@@ -219,9 +219,9 @@ func (p *Page) comparedFigures(clients []*simulate.ClientResult) []figure {
 	return append([]figure{{name: clients[0].Name, value: landing}}, figures...)
 }
 
-// fitColumns cuts the longest names short, so that columns stay side by side. Figures are never that long.
+// fitColumns cuts the longest names short, so that columns stay side by side. Labels and figures stay whole.
 func (p *Page) fitColumns(t table) {
-	const shortest = 16
+	const longestLabel, longestFigure = len("  rejected: concurrency-limit"), len("10000000 (100%)")
 	if p.Width == 0 || p.Wide {
 		return
 	}
@@ -236,8 +236,14 @@ func (p *Page) fitColumns(t table) {
 	for _, width := range widths {
 		excess += width
 	}
-	for ; excess > 0 && slices.Max(widths) > shortest; excess-- {
-		widths[slices.Index(widths, slices.Max(widths))]--
+	spare := []int{widths[0] - longestLabel}
+	for _, width := range widths[1:] {
+		spare = append(spare, width-longestFigure)
+	}
+	for ; excess > 0 && slices.Max(spare) > 0; excess-- {
+		i := slices.Index(spare, slices.Max(spare))
+		widths[i]--
+		spare[i]--
 	}
 	for _, row := range t.rows {
 		for i := range row {

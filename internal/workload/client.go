@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -38,7 +39,7 @@ func readClient(m *mapping, duration time.Duration) Client {
 	m.require("request", "list pods -A")
 	m.require("serviceTime", "300ms")
 	c := Client{Line: m.text("request"), requestPlace: place(m.file, m.lineOf("request")) + ": " + m.owner}
-	c.Name = m.text("name")
+	c.Name = norm.NFC.String(m.text("name")) // It seeds the arrivals, so both spellings of an accent must agree.
 	c.ServiceTime = positive(m, "serviceTime", m.duration("serviceTime", simulate.MaxDuration))
 	c.Timeout = positive(m, "timeout", m.duration("timeout", simulate.MaxDuration))
 	c.Work.InitialSeats = positive(m, "seats", m.count("seats", simulate.MaxSeats))

@@ -98,6 +98,13 @@ func TestJSONEscapesThatYAMLLacks(t *testing.T) {
 	}
 }
 
+func TestAnAccentHasOneSpelling(t *testing.T) {
+	file, err := Parse("w", []byte(edited("name: nodes", "name: cafe\u0301")))
+	if err != nil || file.Clients[1].Name != "caf\u00e9" {
+		t.Errorf("got %+v, %v", file, err)
+	}
+}
+
 func TestFaultsNameTheLineClientAndField(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 12; i++ {
