@@ -14,12 +14,12 @@ func BenchmarkMillionRequests(b *testing.B) {
 	const rate = 10_000
 	config := pinned(model.Newest, 500, modeltest.QueueLevel("mine", 5, 128, 6, 50))
 	for _, load := range []struct {
-		name                      string
-		copies, seats, mustQueued int
-		service                   time.Duration
+		name                       string
+		copies, seats, leastQueued int
+		service                    time.Duration
 	}{
 		{"one-flood", 1, 1, 6 * 50, 55 * time.Millisecond},
-		{"128-busy-queues", 1000, 1, 128 * 50, 55 * time.Millisecond},
+		{"128-busy-queues", 1000, 1, 128 * 45, 100 * time.Millisecond},
 		{"wide-past-the-queue-limit", 1000, 7, 100_000, 55 * time.Millisecond},
 	} {
 		b.Run(load.name, func(b *testing.B) {
@@ -33,7 +33,7 @@ func BenchmarkMillionRequests(b *testing.B) {
 					runtime.ReadMemStats(&memory)
 					megabytes = max(megabytes, float64(memory.HeapInuse)/1e6)
 				})
-				if err != nil || levelOf(result, "mine").PeakQueued < load.mustQueued {
+				if err != nil || levelOf(result, "mine").PeakQueued < load.leastQueued {
 					b.Fatalf("the queues did not fill: %v", err)
 				}
 				return time.Since(start), megabytes

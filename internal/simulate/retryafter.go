@@ -11,7 +11,7 @@ type retryAfter struct {
 	extra int64
 	// doubled is the second in which it last did.
 	doubled int64
-	recent    []rejections
+	recent  []rejections
 }
 
 type rejections struct{ second, count int64 }
