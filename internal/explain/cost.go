@@ -94,7 +94,7 @@ func (q quote) reason() string {
 	case model.Uncounted:
 		return "the server keeps no count of this type"
 	case model.CountsLost:
-		return "a bug from 1.28 until 1.29.14 and 1.30.10 leaves built-in types uncounted"
+		return "a bug from 1.28 until 1.29.14 and 1.30.10 ignores the count of objects"
 	case model.BeforeWidths:
 		return fmt.Sprintf("before %s, every request takes one", model.WideRequests.Since())
 	case model.ExemptUnrated:

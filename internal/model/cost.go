@@ -136,7 +136,6 @@ func (p Pricing) priceList(r *Request, cost *Cost) {
 	query, _ := url.ParseQuery(r.Query) // The server too drops the pairs that it cannot read.
 	err := metav1.Convert_url_Values_To_v1_ListOptions(&query, &cost.Options, nil)
 	single := r.Name != "" && p.has(SingleNameCountsOne)
-	_, builtin := BuiltinType(r.APIGroup, r.Resource)
 	stats := p.Stats(r)
 	switch {
 	case single && !p.has(SingleNameIsPriced):
@@ -144,7 +143,7 @@ func (p Pricing) priceList(r *Request, cost *Cost) {
 	case err != nil:
 		cost.Tariff, cost.Least, cost.Most = BadOptions, cost.Cap, cost.Cap
 	case r.Verb == "watch" && !p.sendsInitialEvents(&cost.Options):
-	case builtin && p.has(BuiltinCountsLost) && !p.has(BuiltinCountsFixed):
+	case p.has(TrackerLost) && !p.has(TrackerRestored): // The counts reach the metrics, but not the estimator.
 		cost.Tariff = CountsLost
 	case stats.Uncounted:
 		cost.Tariff = Uncounted

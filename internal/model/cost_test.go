@@ -196,7 +196,7 @@ func TestEstimateByRelease(t *testing.T) {
 		{"workload-low", pods, map[string]int{
 			"1.20": 1, "1.22": 1, "1.23.0": 8, "1.27": 8, "1.28.0": 1, "1.28": 1, "1.29.13": 1, "1.29.14": 8, "1.30.9": 1, "1.30.10": 8, "1.31.0": 4, "1.33": 4, "1.34.0": 10,
 		}},
-		{"workload-low", "GET /apis/example.com/v1/widgets", map[string]int{"1.28": 8, "1.30.3": 8}},
+		{"workload-low", "GET /apis/example.com/v1/widgets", map[string]int{"1.27": 8, "1.29.4": 1, "1.29.14": 8}},
 		{"workload-low", pods + "?limit=100", map[string]int{"1.30": 2, "1.31": 4}},
 		{"workload-low", pods + "?limit=100&resourceVersion=0", map[string]int{"1.25": 4, "1.31": 4}},
 		{"workload-low", pods + "?limit=100&resourceVersion=7", map[string]int{"1.25": 2, "1.31": 2}},

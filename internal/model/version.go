@@ -95,8 +95,8 @@ var (
 	SingleNameCountsOne = Behaviour{from: 26, backports: [3]Version{{23, 13}, {24, 7}, {25, 3}}}
 	TokensSkipWatchers  = Behaviour{from: 26}
 	LevelCapsWidth      = Behaviour{from: 28, backports: [3]Version{{25, 13}, {26, 8}, {27, 5}}}
-	BuiltinCountsLost   = Behaviour{from: 28}
-	BuiltinCountsFixed  = Behaviour{from: 31, backports: [3]Version{{29, 14}, {30, 10}}}
+	TrackerLost         = Behaviour{from: 28}
+	TrackerRestored     = Behaviour{from: 31, backports: [3]Version{{29, 14}, {30, 10}}}
 	WatchesArePriced    = Behaviour{from: 28}
 	ConsistentFromCache = Behaviour{from: 31, gate: "ConsistentListFromCache"}
 	LimitFromCache      = Behaviour{from: 31}

@@ -118,7 +118,8 @@ func TestEstimatedSeatsEqualTheServers(t *testing.T) {
 		if release.AtLeast(29) { // The file is v1.
 			compare(operator, exact, "-f", file)
 		}
-		if release.AtLeast(23) {
+		// From 1.28 to 1.30 it depends on the patch whether the server uses its counts.
+		if release.AtLeast(31) || release.AtLeast(23) && !release.AtLeast(28) {
 			if len(widths) < 3 {
 				t.Errorf("the server charged only %v, so its counts were not in use", widths)
 			}
