@@ -40,8 +40,8 @@ func readClient(m *mapping, duration time.Duration) Client {
 	m.require("serviceTime", "300ms")
 	c := Client{Line: m.text("request"), requestPlace: place(m.file, m.lineOf("request")) + ": " + m.owner}
 	c.Name = norm.NFC.String(m.text("name")) // It seeds the arrivals, so both spellings of an accent must agree.
-	c.ServiceTime = positive(m, "serviceTime", m.duration("serviceTime", simulate.MaxDuration))
-	c.Timeout = positive(m, "timeout", m.duration("timeout", simulate.MaxDuration))
+	c.ServiceTime = positive(m, "serviceTime", m.duration("serviceTime"))
+	c.Timeout = positive(m, "timeout", m.duration("timeout"))
 	c.Work.InitialSeats = positive(m, "seats", m.count("seats", simulate.MaxSeats))
 	c.readLoad(m)
 	c.readPeriod(m, duration)
@@ -63,8 +63,8 @@ func (c *Client) readLoad(m *mapping) {
 }
 
 func (c *Client) readPeriod(m *mapping, duration time.Duration) {
-	c.Start = m.duration("start", simulate.MaxDuration)
-	c.Stop = positive(m, "stop", m.duration("stop", simulate.MaxDuration))
+	c.Start = m.duration("start")
+	c.Stop = positive(m, "stop", m.duration("stop"))
 	switch {
 	case c.Start >= duration:
 		m.fail("start", "is %s, and arrivals end at %s\nStart earlier, or lengthen the duration", c.Start, duration)

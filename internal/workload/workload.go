@@ -77,7 +77,7 @@ func Parse(name string, data []byte) (*File, error) {
 	}
 	m := newMapping(name, "", root, workloadFields)
 	m.require("duration", "60s")
-	file := &File{Name: name, Duration: positive(m, "duration", m.duration("duration", simulate.MaxDuration))}
+	file := &File{Name: name, Duration: positive(m, "duration", m.duration("duration"))}
 	switch clients := m.values["clients"]; {
 	case !m.has("clients") || clients.Kind == yaml.SequenceNode && len(clients.Content) == 0:
 		m.fail("clients", "is missing or empty\nList at least one: see 'kubectl apf simulate --help'")
