@@ -17,7 +17,7 @@ type Saving struct {
 func (c *Cost) Savings() string {
 	var phrases []string
 	for _, saving := range c.Cheaper {
-		phrases = append(phrases, saving.Range.String()+" with "+saving.Change)
+		phrases = append(phrases, saving.String()+" with "+saving.Change)
 	}
 	return strings.Join(phrases, "; ")
 }
