@@ -24,6 +24,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/modeltest"
 )
 
 // outcome is when an attempt was dispatched or, with a reason, rejected.
@@ -222,22 +223,40 @@ func runObserved(t *testing.T, config *model.Config, workload *Workload) (*Resul
 	return result, o.attempts
 }
 
-// Every attempt must meet the same fate in the same nanosecond, which it cannot unless the
-// limits after each adjustment are the same too.
+// agreeWithUpstream requires every attempt to meet the same fate in the same nanosecond,
+// which it cannot unless the limits after each adjustment are the same too.
+func agreeWithUpstream(t *testing.T, config *model.Config, workload *Workload) []*attempt {
+	_, attempts := runObserved(t, config, workload)
+	startOracle(t, config).replay(t.Context(), attempts)
+	for i, a := range attempts {
+		if a.ours != a.theirs {
+			t.Fatalf("seed %d: attempt %d, by %s at %s: got %v, upstream says %v", workload.Seed, i, a.id.User, a.arrived, a.ours, a.theirs)
+		}
+		if a.retry != nil && a.retry.arrived != a.theirs.at+a.theirRetryAfter {
+			t.Fatalf("seed %d: attempt %d was retried after %s, upstream says %s", workload.Seed, i, a.retry.arrived-a.theirs.at, a.theirRetryAfter)
+		}
+	}
+	return attempts
+}
+
+func TestNarrowedWritesLeaveDemandAsUpstream(t *testing.T) {
+	lender := modeltest.QueueLevel("lender", 50, 1, 1, 50)
+	lender.Spec.Limited.LendablePercent = new(int32(95))
+	writer, flood := clientOf("writer", "lender", 1, time.Millisecond), clientOf("flood", "borrower", 1, time.Second)
+	writer.Rate, writer.Stop, writer.Work = 1, 8*time.Second, Work{FinalSeats: 10, ExtraLatency: 5 * time.Millisecond}
+	flood.Concurrency = 100
+	config := configOf(model.Newest, 105, lender, modeltest.QueueLevel("borrower", 50, 1, 1, 100))
+	synctest.Test(t, func(t *testing.T) {
+		agreeWithUpstream(t, config, &Workload{Duration: 25 * time.Second, Clients: []Client{writer, flood}})
+	})
+}
+
 func TestEveryAttemptAgreesWithUpstream(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range 60 {
 		synctest.Test(t, func(t *testing.T) {
 			config, workload := generate(seed, model.Newest)
-			_, attempts := runObserved(t, config, workload)
-			startOracle(t, config).replay(t.Context(), attempts)
-			for i, a := range attempts {
-				if a.ours != a.theirs {
-					t.Fatalf("seed %d: attempt %d, by %s at %s: got %v, upstream says %v", seed, i, a.id.User, a.arrived, a.ours, a.theirs)
-				}
-				if a.retry != nil && a.retry.arrived != a.theirs.at+a.theirRetryAfter {
-					t.Fatalf("seed %d: attempt %d was retried after %s, upstream says %s", seed, i, a.retry.arrived-a.theirs.at, a.theirRetryAfter)
-				}
+			for _, a := range agreeWithUpstream(t, config, workload) {
 				switch {
 				case a.retry != nil && a.theirRetryAfter > time.Second:
 					seen["retried after over a second"]++
