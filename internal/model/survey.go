@@ -9,6 +9,8 @@ type Survey struct {
 	Duplicates map[string]string `json:"duplicates,omitempty"`
 	// Expected is how many apiservers the cluster says that it has.
 	Expected Maybe[int] `json:"expected,omitzero"`
+	// Partial is set while the figures come from an answer that Prometheus called incomplete.
+	Partial bool `json:"partial,omitempty"`
 
 	// The rest is for ScopeOne. Answering is the address that the server gives as its own.
 	Answering string `json:"answering,omitempty"`

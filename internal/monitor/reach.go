@@ -18,6 +18,8 @@ type Reach struct {
 	Expected model.Maybe[int] `json:"expected"`
 	// Incomplete is set if there are signs of servers that are not polled.
 	Incomplete bool `json:"incomplete"`
+	// Partial is set if Prometheus said that series are missing from its answer, so that any figure may be too low.
+	Partial bool `json:"partial"`
 	// PerRequest is set if the figures mix servers, because a balancer routes each request separately.
 	PerRequest bool `json:"perRequest"`
 	// Duplicates are addresses left out, each with the one that reaches the same process.
@@ -31,8 +33,8 @@ func reachOf(survey *model.Survey, servers []Server) model.Maybe[Reach] {
 	}
 	r := Reach{
 		Scope: survey.Scope, Seen: countIf(servers, func(s Server) bool { return s.Updated.Known }), Expected: survey.Expected,
-		Incomplete: survey.Switched || survey.Expected.Value > max(len(servers), 1), PerRequest: survey.PerRequest,
-		Duplicates: map[string]string{},
+		Incomplete: survey.Partial || survey.Switched || survey.Expected.Value > max(len(servers), 1), PerRequest: survey.PerRequest,
+		Partial: survey.Partial, Duplicates: map[string]string{},
 	}
 	maps.Copy(r.Duplicates, survey.Duplicates)
 	// A count below what is plainly there says nothing.
@@ -50,6 +52,8 @@ func reachOf(survey *model.Survey, servers []Server) model.Maybe[Reach] {
 		r.Summary = "Found only " + count + expected + ". Name them with --apiserver."
 	case r.Scope == model.ScopeFound:
 		r.Summary = "Found " + count + expected + "; there may be more."
+	case r.Partial:
+		r.Summary = "Prometheus gave a partial answer, so servers or series may be missing."
 	case r.Scope == model.ScopeScraped:
 		r.Summary = "Prometheus scrapes " + count + "; there may be more."
 	default:

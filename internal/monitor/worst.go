@@ -64,8 +64,9 @@ func (w *Worst) Observe(sample model.Sample) {
 	if latest := w.monitor.latest; sample.Rewound || unknown || latest.WorseThan(w.worst) {
 		w.worst = latest
 	} else if sample.Survey != nil && len(latest.Servers) == len(w.worst.Servers) { // Signs of more servers hold for that moment too.
-		surveyed := *w.worst
-		surveyed.Reach = reachOf(sample.Survey, surveyed.Servers)
+		surveyed, survey := *w.worst, *sample.Survey
+		survey.Partial = survey.Partial || surveyed.Reach.Value.Partial // A whole answer later does not mend this one.
+		surveyed.Reach = reachOf(&survey, surveyed.Servers)
 		w.worst = &surveyed
 	}
 }

@@ -33,3 +33,15 @@ func TestReasonsAddUpToTheRate(t *testing.T) {
 		t.Errorf("before any scrape saw them got %v, want unknown", got)
 	}
 }
+
+func TestTheWorstMomentStaysPartial(t *testing.T) {
+	f, w := newFake(v134), &Worst{}
+	w.Observe(f.settings())
+	w.Observe(model.Sample{Time: f.now, Survey: &model.Survey{Scope: model.ScopeScraped, Partial: true}})
+	f.incident()
+	f.run(w, 5)
+	f.calm()
+	f.run(w, 60)
+	w.Observe(model.Sample{Time: f.now, Survey: &model.Survey{Scope: model.ScopeScraped}})
+	expect(t, "partial", w.Snapshot().Reach.Value.Partial, true)
+}

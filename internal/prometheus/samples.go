@@ -13,6 +13,7 @@ import (
 
 // samples has each scrape once, at its own time, so that rates do not depend on when or how often we ask.
 func (s *Source) samples(past, current prom.Matrix, now time.Time) (samples []model.Sample) {
+	s.partial = s.client.partial != ""
 	var moments []moment
 	earlier := s.fleet.moments(past)
 	for _, at := range slices.Sorted(maps.Keys(earlier)) {
@@ -98,9 +99,9 @@ func (s *Source) silences(m moment) (samples []model.Sample) {
 	for _, server := range s.fleet.unscraped {
 		fail(server, "Prometheus fails to scrape "+server)
 	}
-	if listed = distinct(listed); len(listed) > 0 && !slices.Equal(listed, s.listed) {
-		s.listed = listed
-		samples = append(samples, model.Sample{Time: m.at, Survey: &model.Survey{Scope: model.ScopeScraped, Servers: listed}})
+	if listed = distinct(listed); len(listed) > 0 && (!slices.Equal(listed, s.announced.Servers) || s.partial != s.announced.Partial) {
+		s.announced = model.Survey{Scope: model.ScopeScraped, Servers: listed, Partial: s.partial}
+		samples = append(samples, model.Sample{Time: m.at, Survey: new(s.announced)})
 	}
 	return samples
 }

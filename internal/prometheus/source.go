@@ -40,8 +40,10 @@ type Source struct {
 	emitted map[string]time.Time
 	failing map[string]bool
 	noted   map[string]bool
-	// listed are the servers in the latest model.Survey.
-	listed []string
+	// partial is set while the latest figures may lack series.
+	partial bool
+	// announced is the latest survey.
+	announced model.Survey
 }
 
 // New checks the options. It sends nothing yet.
@@ -169,6 +171,7 @@ func (s *Source) poll(ctx context.Context) ([]model.Sample, error) {
 				unchanged.scrapes[t] = &scrape{at: t.last}
 			}
 		}
+		s.partial = s.partial || s.client.partial != ""
 		s.noteDoubts(nil)
 		return s.silences(unchanged), nil
 	}

@@ -243,6 +243,14 @@ func TestAPartialAnswerIsNoted(t *testing.T) {
 	w.open()
 	w.after(time.Minute)
 	equal(t, "notes", w.notes, "Prometheus gave a partial answer, so servers may be missing: store b is away\n")
+	mentions(t, w.Snapshot().Reach.Value.Summary, "partial answer")
+	equal(t, "incomplete", w.Snapshot().Reach.Value.Incomplete, true)
+
+	w.server.Warnings = nil
+	w.after(time.Minute + time.Millisecond)
+	equal(t, "partial until the figures are read again", w.Snapshot().Reach.Value.Partial, true)
+	w.after(2 * time.Minute)
+	equal(t, "partial after that", w.Snapshot().Reach.Value.Partial, false)
 }
 
 func TestRecoveryNeedsNoNewScrape(t *testing.T) {
