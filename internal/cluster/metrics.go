@@ -40,8 +40,8 @@ func newDecoder(tables ...map[string]families.Family) decoder {
 	d := decoder{map[string]families.Family{}, map[string]selection{}}
 	for _, table := range tables {
 		for name, family := range table {
-			s := selection{noBuckets: family.Shape == families.Totals}
-			if !family.Only.Negated {
+			s := selection{noBuckets: family.Shape == families.Totals, containing: []byte(family.Hint)}
+			if family.Only.Label != "" && !family.Only.Negated {
 				s.containing = []byte(family.Only.Value)
 			}
 			d.families[name], d.wanted[name] = family, s

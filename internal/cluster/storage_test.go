@@ -17,6 +17,7 @@ apiserver_resource_objects{group="example.com",resource="widgets"} -1
 apiserver_resource_size_estimate_bytes{group="",resource="pods"} 1.6e+08
 # TYPE kubernetes_feature_enabled gauge
 kubernetes_feature_enabled{name="WatchList",stage="BETA"} 0
+kubernetes_feature_enabled{name="KMSv1",stage="DEPRECATED"} 0
 # TYPE process_start_time_seconds gauge
 process_start_time_seconds 1
 `

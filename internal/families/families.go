@@ -40,6 +40,8 @@ type Family struct {
 	By []string
 	// ScrapeOnly marks a family that top does not show while APF is on.
 	ScrapeOnly bool
+	// Hint is text that every series of use holds, so that a scrape's others need no decoding.
+	Hint string
 
 	read func(*Builder, Series)
 }

@@ -10,7 +10,8 @@ var Storage = map[string]Family{
 	"apiserver_resource_size_estimate_bytes": {read: func(b *Builder, s Series) {
 		put(&b.metrics.Storage.Bytes, s.groupResource(), int64(s.Value))
 	}},
-	"kubernetes_feature_enabled": {read: func(b *Builder, s Series) {
+	// The gates that bear on prices all concern lists, and are named so.
+	"kubernetes_feature_enabled": {Hint: "List", read: func(b *Builder, s Series) {
 		put(&b.metrics.Storage.Gates, s.Label("name"), s.Value != 0)
 	}},
 }
