@@ -105,7 +105,7 @@ func (p Phrase) parseResource(verb, target string, types model.Types) (Parsed, e
 	case typeName == "" || strings.HasPrefix(typeName, ".") || named && name == "":
 		return Parsed{}, fmt.Errorf("%q names no type or no object; %s", target, grammarHint)
 	case strings.ContainsAny(typeName, "*,"):
-		return Parsed{}, fmt.Errorf("%q is not one type; name one, or leave the request out to see every route", typeName)
+		return Parsed{}, fmt.Errorf("%q is not one type; name one, or leave the request out to cover them all", typeName)
 	case strings.Contains(name, "/"):
 		return Parsed{}, fmt.Errorf("%q has too many parts; name a subresource with --subresource, and start a URL with /", target)
 	case strings.Contains(p.Namespace+p.Subresource, "/"):

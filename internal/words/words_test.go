@@ -2,6 +2,7 @@ package words
 
 import (
 	"os/exec"
+	"strings"
 	"testing"
 )
 
@@ -20,9 +21,19 @@ func TestFiguresRoundWithoutLying(t *testing.T) {
 
 func TestTheShellReadsQuotedTextBack(t *testing.T) {
 	for _, text := range []string{"system:node:a", "", "O'Brien $(id) `id` \"; *", "~", "a\nb"} {
-		out, err := exec.Command("sh", "-c", "printf '[%s]' "+ShellQuote(text)).Output()
+		out, err := exec.Command("bash", "-c", "printf '[%s]' "+ShellQuote(text)).Output()
 		if err != nil || string(out) != "["+text+"]" {
 			t.Errorf("%q came back as %q, %v", text, out, err)
+		}
+	}
+}
+
+func TestShellQuoteSpellsOutWhatCannotBePrinted(t *testing.T) {
+	for _, text := range []string{"a\x1b[2Jb", "it's\n\\n", "\xffab", "é\u202e$(id)"} {
+		quoted := ShellQuote(text)
+		out, err := exec.Command("bash", "-c", "printf %s "+quoted).Output()
+		if err != nil || string(out) != text || strings.ContainsFunc(quoted, func(r rune) bool { return r < ' ' || r > '~' }) {
+			t.Errorf("%q is quoted as %q, which the shell reads as %q (%v)", text, quoted, out, err)
 		}
 	}
 }
