@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -39,16 +40,24 @@ func (f *apiserverFlags) validate(polling bool) error {
 	return nil
 }
 
-// enter has the configuration read from the first of the servers to answer.
-func (f *apiserverFlags) enter(ctx context.Context, o *origin) (err error) {
+// readFirst reads the configuration from the first of the servers that can give it.
+func (t *topCommand) readFirst(ctx context.Context, o *origin) (c *configuration, err error) {
+	f := &t.apiservers
 	if !f.given() {
-		return nil
+		return t.read(ctx, o, figures(t.config.hasFiles())) // With files there is no poller to learn the total seats.
 	}
 	if f.fleet, err = cluster.NewFleet(o.client, f.urls); err != nil {
-		return err
+		return nil, err
 	}
-	o.client, err = f.fleet.Enter(ctx)
-	return err
+	var refusal error
+	for {
+		if o.client, err = f.fleet.Enter(ctx); err != nil {
+			return nil, cmp.Or(refusal, err)
+		}
+		if c, refusal = t.read(ctx, o, withoutFigures); refusal == nil || !f.fleet.PassOver(refusal) {
+			return c, refusal
+		}
+	}
 }
 
 // source polls for good or, if once is set, for one report.

@@ -44,11 +44,8 @@ func (t *topCommand) openFeed(ctx context.Context, onScreen bool, messages *mess
 	if err != nil {
 		return nil, err
 	}
-	if err := t.apiservers.enter(ctx, o); err != nil {
-		return nil, err
-	}
 	// This first read lets a credential plugin prompt before the screen opens.
-	c, err := t.read(ctx, o, figures(t.config.hasFiles())) // With files there is no poller to learn the total seats.
+	c, err := t.readFirst(ctx, o)
 	if err != nil {
 		return nil, err
 	}

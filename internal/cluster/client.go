@@ -43,6 +43,8 @@ type Client struct {
 	timeout time.Duration
 	// attended is set while a person at the terminal can answer a credential plugin.
 	attended bool
+	// named is set if the address is one that the user gave, and not the context's.
+	named bool
 
 	mu sync.Mutex
 	// recent are the last few of all the connections made so far.

@@ -45,6 +45,7 @@ func problemOf(part model.Part, err error) model.Problem {
 
 const (
 	checkConnection = "Check the network or VPN, and that this is the right context: kubectl config current-context"
+	checkNamed      = "Check that it is running, and its address and any tunnel to it"
 	logInAgain      = "Log in again, in another terminal if need be, and check with: kubectl get --raw /api"
 )
 
@@ -84,7 +85,11 @@ func (c *Client) errTransport(err error) *Error {
 	if dial, ok := errors.AsType[*net.OpError](err); ok {
 		err = dial.Err
 	}
-	return &Error{Cause: model.Unreachable, What: fmt.Sprintf("cannot reach the server at %s: %v", c.Address(), err), Next: checkConnection}
+	next := checkConnection
+	if c.named {
+		next = checkNamed
+	}
+	return &Error{Cause: model.Unreachable, What: fmt.Sprintf("cannot reach the server at %s: %v", c.Address(), err), Next: next}
 }
 
 func (c *Client) errStatus(path string, response *http.Response) *Error {

@@ -30,6 +30,8 @@ type Fleet struct {
 	named []*url.URL
 	// entry is the link that the configuration was first read through.
 	entry *link
+	// entered are the named addresses that Enter has given so far.
+	entered []*url.URL
 }
 
 // NewFleet prepares to follow the servers at some URLs or, given none, all that it can find. It sends nothing yet.
@@ -78,8 +80,8 @@ func nameOf(address *url.URL) string { return address.Host + address.Path }
 
 // Enter gives a client for the first server that answers, to read the configuration with.
 func (f *Fleet) Enter(ctx context.Context) (*Client, error) {
-	addresses := f.named
-	if len(addresses) == 0 {
+	addresses := slices.DeleteFunc(slices.Clone(f.named), func(address *url.URL) bool { return slices.Contains(f.entered, address) })
+	if len(f.named) == 0 {
 		addresses = slices.Repeat([]*url.URL{f.dialer.context.base}, entryTries)
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -90,7 +92,7 @@ func (f *Fleet) Enter(ctx context.Context) (*Client, error) {
 	for range addresses {
 		switch k := <-knocks; {
 		case k.err == nil:
-			f.entry = k.link
+			f.entry, f.entered = k.link, append(f.entered, k.link.base)
 			return k.link.Client, nil
 		case CauseOf(k.err) == model.Unauthorized:
 			return nil, k.err
@@ -99,6 +101,16 @@ func (f *Fleet) Enter(ctx context.Context) (*Client, error) {
 		}
 	}
 	return nil, failure
+}
+
+// PassOver gives up the server that Enter gave, if another that was named might not fail in the same way.
+// It reports whether to Enter again.
+func (f *Fleet) PassOver(err error) bool {
+	if cause := CauseOf(err); cause == model.Forbidden || cause == model.Unauthorized || len(f.entered) >= len(f.named) {
+		return false
+	}
+	f.entry.end()
+	return true
 }
 
 type knock struct {

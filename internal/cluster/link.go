@@ -104,6 +104,7 @@ func (d *dialer) link(address *url.URL) (*link, error) {
 		return nil, errSettings(err)
 	}
 	l.Client = &Client{config: d.context.config, http: httpClient(authenticated), base: address, timeout: d.context.timeout, attended: d.context.attended && !d.context.config.ExecProvider.StdinUnavailable}
+	l.named = address != d.context.base
 	return l, nil
 }
 
