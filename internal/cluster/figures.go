@@ -20,6 +20,8 @@ type figuresPoller struct {
 	// version follows the server through an upgrade.
 	version    atomic.Pointer[model.Version]
 	scrapeSoon chan struct{}
+	// dumping is set while the last dump has come.
+	dumping atomic.Bool
 
 	// onScrape sees each scrape before it is emitted.
 	onScrape func(*model.Metrics, reply)
@@ -42,8 +44,10 @@ func newFiguresPoller(client *Client, name string, version model.Version) *figur
 func (p *figuresPoller) run(ctx context.Context, emit func(model.Sample)) {
 	var loops sync.WaitGroup
 	nudge(p.scrapeSoon) // Rates need a second scrape.
-	loops.Go(func() { dumpPace.repeat(ctx, nil, p.pollDumps, emit) })
-	loops.Go(func() { metricsPace.repeat(ctx, p.scrapeSoon, p.pollMetrics, emit) })
+	loops.Go(func() { dumpPace.repeat(ctx, nil, p.watchful(model.PartLevels, p.pollDumps, emit), emit) })
+	loops.Go(func() {
+		metricsPace.repeat(ctx, p.scrapeSoon, p.watchful(model.PartMetrics, p.pollMetrics, emit), emit)
+	})
 	loops.Wait()
 }
 
@@ -99,7 +103,7 @@ func (p *figuresPoller) pollMetrics(ctx context.Context) (model.Sample, time.Dur
 func (p *figuresPoller) pollDumps(ctx context.Context) (model.Sample, time.Duration, error) {
 	levels, r, err := p.client.levels(ctx)
 	sample := p.sample(model.PartLevels, r, err)
-	if err != nil {
+	if p.dumping.Store(err == nil); err != nil {
 		return sample, r.took, err
 	}
 	p.noteConnection(r.connection)

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -25,8 +24,10 @@ type replica struct {
 	address          string
 	started          int
 	dead, hung, slis bool
-	asked            map[string]int
-	conns            []net.Conn
+	// full makes all but health checks wait.
+	full  bool
+	asked map[string]int
+	conns []net.Conn
 }
 
 // plane is replicas on synctest's clock, each at its own host and in turn at "balancer".
@@ -99,7 +100,7 @@ func (p *plane) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	r, endpoints := *serving, p.endpoints
 	p.mu.Unlock()
 	switch {
-	case r.hung:
+	case r.hung, r.full && kind != "livez":
 		silent(w, req)
 	case kind == "metrics", kind == "slis" && r.slis:
 		fmt.Fprintf(w, "# TYPE process_start_time_seconds gauge\nprocess_start_time_seconds %d\n", r.started)
@@ -134,11 +135,7 @@ var newest = model.Settings{Version: model.Newest}
 
 // source follows some hosts, or with none searches.
 func (p *plane) source(once bool, hosts ...string) model.Source {
-	f := must(NewFleet(p.client, nil))
-	for _, host := range hosts {
-		f.named = append(f.named, &url.URL{Scheme: "http", Host: host})
-	}
-	return f.Source(newest, once)
+	return p.fleetOf(hosts...).Source(newest, once)
 }
 
 func (p *plane) start(t *testing.T, hosts ...string) {
@@ -261,6 +258,22 @@ func TestFiguresStayWithTheirServer(t *testing.T) {
 		if b.asked["flowschemas"]+p.replicas[2].asked["flowschemas"] == 0 {
 			t.Error("the configuration waits for the hung server")
 		}
+	})
+}
+
+func TestAHungServerIsReportedSoonAndAFullOneIsNot(t *testing.T) {
+	for _, hung := range []bool{true, false} {
+		onPlane(t, abc[:1], func(t *testing.T, p *plane) {
+			go NewPoller(p.client, newest).Run(t.Context(), p.emit) //nolint:errcheck // It gives none.
+			time.Sleep(10500 * time.Millisecond)
+			p.pass(6*time.Second, func() { p.replicas[0].hung, p.replicas[0].full = hung, true })
+			equal(t, "reported within 6 s", p.seen()["balancer"] == "down", hung)
+		})
+	}
+	namedAndFound(t, func(t *testing.T, p *plane, hosts []string) {
+		p.start(t, hosts...)
+		p.pass(15*time.Second, func() { p.replicas[0].full = true })
+		equal(t, "a full one on a single connection", p.seen()["a"], "")
 	})
 }
 
