@@ -25,6 +25,8 @@ type Reach struct {
 	// Duplicates are addresses left out, each with the one that reaches the same process.
 	Duplicates map[string]string `json:"duplicates"`
 	Summary    string            `json:"summary"`
+	// Routine is set if the Summary tells no more than the number of servers that were named.
+	Routine bool `json:"-"`
 }
 
 func reachOf(survey *model.Survey, servers []Server) model.Maybe[Reach] {
@@ -56,13 +58,17 @@ func reachOf(survey *model.Survey, servers []Server) model.Maybe[Reach] {
 		r.Summary = "Prometheus gave a partial answer, so servers or series may be missing."
 	case r.Scope == model.ScopeScraped:
 		r.Summary = "Prometheus scrapes " + count + "; there may be more."
+	case len(servers) == 1:
+		r.Summary = "Polling apiserver " + servers[0].Name + expected + "."
 	default:
 		r.Summary = "Polling the " + count + " named" + expected + "."
+		r.Routine = !r.Incomplete && len(r.Duplicates) == 0
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Duplicates)) {
 		r.Summary += fmt.Sprintf(" %s is the same process as %s, and counts once.", name, r.Duplicates[name])
 	}
 	if r.Scope == model.ScopeNamed && len(servers) > 1 && slices.ContainsFunc(servers, func(s Server) bool { return s.Updated.Known && !s.Started.Known }) {
+		r.Routine = false
 		r.Summary += " Without /metrics, two addresses of one server would count twice."
 	}
 	return model.Some(r)

@@ -91,7 +91,7 @@ func (r *root) reachLines() (lines []line) {
 	case reach.Incomplete:
 		lines = append(lines, wrap(text(warning, " ~ "), strong, reach.Summary, r.width)...)
 	case len(lines) == 0 && (reach.Scope != model.ScopeOne || !slices.ContainsFunc(r.shown.Servers, hasProblems)):
-		if reach.Summary != "" {
+		if reach.Summary != "" && !reach.Routine {
 			lines = wrap(line{spaces(gutter)}, faint, reach.Summary, r.width)
 		}
 	}

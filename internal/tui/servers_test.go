@@ -32,3 +32,18 @@ func TestOneServerOfSeveralPointsToTheFlag(t *testing.T) {
 	s.observe(model.Sample{Survey: &model.Survey{Scope: model.ScopeOne, Answering: "10.0.0.1:6443", Expected: model.Some(3)}})
 	s.wants(`~ Seeing only apiserver 10\.0\.0\.1:6443 of 3\. Add --all-apiservers\.`)
 }
+
+func TestNamedServersTakeALineOnlyIfThereIsMoreToSay(t *testing.T) {
+	s := newScreen(t, Options{}).hold(nil)
+	survey := model.Survey{Scope: model.ScopeNamed, Servers: []string{"a", "b"}}
+	for _, name := range survey.Servers {
+		sample := sampleOf(nil)
+		sample.Metrics.StartTime = 1000
+		s.observeOn(name, sample)
+	}
+	s.observe(model.Sample{Survey: new(survey)})
+	s.wants("  2 apiservers ").lacks("Polling")
+	survey.Expected = model.Some(3)
+	s.observe(model.Sample{Survey: &survey})
+	s.wants(`~ Polling the 2 apiservers named \(the cluster lists 3\)`)
+}
