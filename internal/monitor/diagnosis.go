@@ -84,6 +84,9 @@ func (e *evidence) diagnose() Diagnosis {
 	if d, found := e.notAPF(); found {
 		return d
 	}
+	if !e.hasDepths() && e.Prometheus != "" && len(e.problems) == 0 {
+		return unknown("Prometheus has no series of queued requests, so a full level would not show", nil, nextWithoutQueues)
+	}
 	if !e.hasDepths() {
 		return noFigures(e.problems)
 	}
@@ -117,6 +120,8 @@ func (e *evidence) nearLimit() (Diagnosis, bool) {
 		switch seats, limit := l.SeatsInUse.Value, l.SeatLimit.Value; {
 		case l.Queued.Value > 0:
 			d.Summary = fmt.Sprintf("%s is busy: it has %s queued, with no sign of a lasting wait.", l.Name, words.Count(l.Queued.Value, "request"))
+		case limit > 0 && seats > limit: // The limit is older than the seats, or has just fallen.
+			d.Summary = fmt.Sprintf("%s is busy: %s in use, over its last known limit of %d, but no request is waiting.", l.Name, words.Count(seats, "seat"), limit)
 		case limit > 0 && float64(seats) >= nearlyFull*float64(limit):
 			d.Summary = fmt.Sprintf("%s is busy: %d of %s in use, but no request is waiting.", l.Name, seats, words.Count(limit, "seat"))
 		default:

@@ -138,7 +138,8 @@ func (s *server) staleness(now time.Time) (stale bool, why []model.Problem) {
 }
 
 func (s *server) apfDisabled() bool {
-	return s.dump.value == nil &&
+	// A server without APF still has /metrics, so an address that serves neither is wrong or filtered.
+	return s.dump.value == nil && s.cause(model.PartMetrics) != model.NotServed &&
 		model.APFDisabled(s.metrics.value, s.cause(model.PartLevels), s.dumpPoll.Classified || s.metricsPoll.Classified)
 }
 

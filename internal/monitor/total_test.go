@@ -84,3 +84,17 @@ func TestReachNeverClaimsEveryServer(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAddressThatServesNothingIsNotSaidToRunWithoutAPF(t *testing.T) {
+	_, b, m := pair(v134, func(_, b *fake) { b.noDumps, b.noMetrics = true, true })
+	m.Observe(b.failure(model.PartMetrics, model.NotServed))
+	m.Observe(b.failure(model.PartLevels, model.NotServed))
+	expectDiagnosis(t, m.Snapshot().Diagnosis, KindUnknown, "On b: No live figures")
+}
+
+func TestSeatsOverAnOldLimitAreNotGivenAsAShareOfIt(t *testing.T) {
+	f := newFake(v134)
+	f.limits[low] = 56
+	f.hold(low, "alice", 130, 0, 1)
+	expectDiagnosis(t, f.once().Snapshot().Diagnosis, KindBusy, "130 seats in use, over its last known limit of 56")
+}

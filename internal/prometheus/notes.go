@@ -44,9 +44,12 @@ func latestOf(samples []model.Sample) map[string]*model.Metrics {
 	return latest
 }
 
-func (s *Source) errNoSeries(period v1.Range) error {
+func (s *Source) errNoSeries(period v1.Range, past bool) error {
 	what := "Prometheus at " + s.client.address + " has no apiserver_flowcontrol_* series"
-	next := "Check that it scrapes kube-apiserver, that its metric_relabel_configs do not drop them, and that its retention covers that time"
+	next := "Check that it scrapes kube-apiserver, and that its metric_relabel_configs do not drop them. If it has just started, wait for a scrape"
+	if past {
+		next = "Check the time and its zone, and that Prometheus was scraping kube-apiserver then and has kept the data"
+	}
 	if len(s.selector) > 0 {
 		what, next = what+" that match "+s.selector.String(), "Leave out --selector to see what there is. "+next
 	}

@@ -73,7 +73,7 @@ func (s *Source) History(ctx context.Context, span time.Duration, end time.Time)
 	s.survey.add(past, false)
 	s.survey.add(current, true)
 	if len(s.survey.targets) == 0 {
-		return nil, s.errNoSeries(period)
+		return nil, s.errNoSeries(period, !end.IsZero())
 	}
 	if s.fleet, err = s.survey.fleet(); err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func (s *Source) History(ctx context.Context, span time.Duration, end time.Time)
 	}
 	samples := s.samples(past, current, now)
 	if len(latestOf(samples)) == 0 {
-		return nil, s.errNoSeries(period)
+		return nil, s.errNoSeries(period, !end.IsZero())
 	}
 	return samples, nil
 }

@@ -216,12 +216,20 @@ func TestSeveralClustersAreRefused(t *testing.T) {
 	}
 }
 
+func TestNoSeriesHasAdviceForItsTime(t *testing.T) {
+	_, err := newWatch(t).History(t.Context(), time.Minute, time.Time{})
+	mentions(t, err, "If it has just started")
+	_, err = newWatch(t, process(1)).History(t.Context(), time.Minute, noon.Add(-24*time.Hour))
+	mentions(t, err, "up to 2024-04-30T12:00:00Z", "has kept the data")
+}
+
 func TestDroppedSeriesAreUnknown(t *testing.T) {
 	w := newWatch(t, dropping(process(1), "inqueue", "rejected", "_bucket", "current_limit"))
 	level := w.open()
 	equal(t, "known", []bool{level.Queued.Known, level.RejectedPerSecond.Known, level.WaitP99.Known, level.SeatLimit.Known}, make([]bool, 4))
 	equal(t, "a level with no series in a family that is scraped", w.Snapshot().Level("catch-all").Executing, model.Some(0))
 	mentions(t, w.notes, "current_inqueue_requests", "rejected_requests_total", "wait_duration_seconds_bucket", "current_limit_seats")
+	mentions(t, w.Snapshot().Diagnosis, "Prometheus has no series of queued", "current_inqueue_requests")
 
 	idle := dropping(process(2), "inqueue")
 	equal(t, "a server that has yet to queue, beside one that has", newWatch(t, process(1), idle).open().Queued, model.Some(0))
