@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kubectlapf/kubectl-apf/internal/buildinfo"
+	"github.com/kubectlapf/kubectl-apf/internal/cluster"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/monitor"
 	"github.com/kubectlapf/kubectl-apf/internal/prometheus"
@@ -67,7 +68,11 @@ func (p *prometheusFlags) validate() error {
 
 // parseMoment reads --at.
 func parseMoment(text string, now time.Time) (time.Time, error) {
-	at, err := time.Parse(time.RFC3339, text)
+	stamp := strings.ToUpper(strings.Replace(text, " ", "T", 1)) // RFC 3339 allows both, and date --rfc-3339 writes the space.
+	at, err := time.Parse(time.RFC3339, stamp)
+	if err != nil {
+		at, err = time.Parse("2006-01-02T15:04Z07:00", stamp)
+	}
 	if err != nil {
 		ago := strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(text, "-"), "ago"))
 		duration, err := time.ParseDuration(ago)
@@ -77,7 +82,9 @@ func parseMoment(text string, now time.Time) (time.Time, error) {
 		if err != nil {
 			return at, fmt.Errorf("--at: %q is neither a time with a zone nor a duration\nWrite it like %s, or 90m for that long ago", text, now.Format(time.RFC3339))
 		}
-		at = now.Add(-duration)
+		if at = now.Add(-duration); strings.HasPrefix(text, "+") {
+			at = now.Add(duration)
+		}
 	}
 	if at.After(now.Add(time.Minute)) { // Clocks differ a little.
 		return at, fmt.Errorf("--at is in the future; it is now %s\nCheck the date and the time zone", now.Format(time.RFC3339))
@@ -201,7 +208,7 @@ func follow(ctx context.Context, source model.Source, c *configuration, emit fun
 		return source.Run(ctx, emit)
 	}
 	changes := make(chan model.Settings, 1)
-	go relist(ctx, c, changes)
+	go relist(ctx, *c.settings(), c.client.Read, changes)
 	return source.Run(ctx, func(sample model.Sample) {
 		select {
 		case settings := <-changes:
@@ -213,8 +220,8 @@ func follow(ctx context.Context, source model.Source, c *configuration, emit fun
 }
 
 // relist keeps the last configuration through any failure, since the figures do not depend on the cluster.
-func relist(ctx context.Context, c *configuration, changes chan<- model.Settings) {
-	settings, due := *c.settings(), time.Tick(relistInterval)
+func relist(ctx context.Context, settings model.Settings, read func(context.Context, bool) (*cluster.State, error), changes chan<- model.Settings) {
+	due := time.Tick(relistInterval)
 	var unsent chan<- model.Settings
 	for {
 		select {
@@ -223,7 +230,7 @@ func relist(ctx context.Context, c *configuration, changes chan<- model.Settings
 		case unsent <- settings:
 			unsent = nil
 		case <-due:
-			if state, err := c.client.Read(ctx, false); err == nil {
+			if state, err := read(ctx, false); err == nil {
 				before := settings.Revision()
 				if settings.Objects, settings.Version = state.Objects, state.Version; settings.Revision() != before {
 					unsent = changes
