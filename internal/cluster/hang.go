@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"net/http/httptrace"
 	"sync"
 	"sync/atomic"
@@ -30,7 +29,7 @@ func (p *figuresPoller) watchful(part model.Part, poll poll, emit func(model.Sam
 		defer answered()
 		watching.Go(func() {
 			if pause(pending, overdueAfter, nil) && p.client.hangs(pending) {
-				emit(p.sample(part, reply{}, p.client.errHangs()))
+				emit(p.sample(part, reply{}, errHangs))
 			}
 		})
 		return poll(ctx)
@@ -46,9 +45,8 @@ func (c *Client) hangs(ctx context.Context) bool {
 	return c.reach(traced) != nil && sent.Load() && bounded.Err() != nil && ctx.Err() == nil
 }
 
-func (c *Client) errHangs() *Error {
-	return &Error{
-		Cause: model.Unreachable, What: fmt.Sprintf("the server at %s has stopped answering, even /livez", c.Address()),
-		Next: "Check the network or VPN, and that server's CPU and memory",
-	}
+// errHangs gives no address, since that may be a balancer's.
+var errHangs = &Error{
+	Cause: model.Unreachable, What: "the server has stopped answering, even /livez",
+	Next: "Check the network or VPN, and that server's CPU and memory",
 }
