@@ -38,3 +38,12 @@ func TestADeadNamedServerIsNotBlamedOnTheContext(t *testing.T) {
 		equal(t, "advice for the context's", strings.Contains(err.Error(), "right context"), true)
 	})
 }
+
+func TestAFullServerIsEnteredOnlyForWantOfAnother(t *testing.T) {
+	for want, dead := range map[string]bool{"a": true, "b": false} {
+		onPlane(t, abc[:2], func(t *testing.T, p *plane) {
+			p.replicas[0].full, p.replicas[1].dead = true, dead
+			equal(t, "entered", must(p.fleetOf("a", "b").Enter(t.Context())).Address(), want)
+		})
+	}
+}

@@ -129,6 +129,9 @@ func (f *Fleet) knockInTurn(ctx context.Context, addresses []*url.URL, knocks ch
 		l.roams = true
 		go func() {
 			err := l.reach(ctx)
+			if err == nil && len(addresses) > 1 {
+				_, _ = l.advertisedAddress(ctx) // APF queues this, so a server with room overtakes a full one.
+			}
 			if err != nil && CauseOf(err) != model.Unauthorized { // Which ends the search, and must not start the next try.
 				l.end()
 			}
