@@ -268,6 +268,9 @@ func TestAHungServerIsReportedSoonAndAFullOneIsNot(t *testing.T) {
 			time.Sleep(10500 * time.Millisecond)
 			p.pass(6*time.Second, func() { p.replicas[0].hung, p.replicas[0].full = hung, true })
 			equal(t, "reported within 6 s", p.seen()["balancer"] == "down", hung)
+			p.change(func() {
+				equal(t, "said to wait", slices.ContainsFunc(p.samples, func(s model.Sample) bool { return s.Poll != nil && s.Poll.Waiting }), !hung)
+			})
 		})
 	}
 	namedAndFound(t, func(t *testing.T, p *plane, hosts []string) {

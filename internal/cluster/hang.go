@@ -16,8 +16,8 @@ const (
 	pulseTimeout = 3 * time.Second
 )
 
-// watchful reports a hung server long before the poll times out. Time alone cannot tell
-// one from a full server in whose queue the poll waits, and which must stay in the total.
+// watchful reports a late poll long before it times out. Time alone cannot tell
+// a hung server from a full one in whose queue the poll waits, and which must stay in the total.
 func (p *figuresPoller) watchful(part model.Part, poll poll, emit func(model.Sample)) poll {
 	return func(ctx context.Context) (model.Sample, time.Duration, error) {
 		if p.dumping.Load() != (part == model.PartLevels) { // Only the poll that gives the queue depths is watched.
@@ -28,8 +28,13 @@ func (p *figuresPoller) watchful(part model.Part, poll poll, emit func(model.Sam
 		pending, answered := context.WithCancel(ctx)
 		defer answered()
 		watching.Go(func() {
-			if pause(pending, overdueAfter, nil) && p.client.hangs(pending) {
+			const patience = overdueAfter + pulseTimeout
+			switch began := time.Now(); {
+			case !pause(pending, overdueAfter, nil):
+			case p.client.hangs(pending):
 				emit(p.sample(part, reply{}, errHangs))
+			case part == model.PartLevels && pause(pending, patience-time.Since(began), nil) && pending.Err() == nil:
+				emit(model.Sample{Time: time.Now(), Server: p.name, Poll: &model.Poll{Took: patience, Waiting: true}})
 			}
 		})
 		return poll(ctx)

@@ -128,6 +128,8 @@ type Poll struct {
 	// Classified is false if the response had no APF headers.
 	Classified bool          `json:"classified"`
 	Took       time.Duration `json:"took"`
+	// Waiting marks a poll for the dumps that is still unanswered, by a server that answers health checks.
+	Waiting bool `json:"waiting,omitempty"`
 }
 
 // Part is one of the things that a source fetches.

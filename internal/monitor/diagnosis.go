@@ -159,6 +159,13 @@ func outOfDate(last Diagnosis, problems []model.Problem) Diagnosis {
 	return unknown("Figures are out of date", problems, nextWhenSilent)
 }
 
+func unanswered(polls Polls) Diagnosis {
+	if polls.Throttled {
+		return unknown("Your own poll has gone unanswered for seconds, so "+polls.Level+" has probably filled since these figures", nil, nextWhenOwnPollWaits)
+	}
+	return unknown("Your own poll has gone unanswered for seconds, so these figures may be out of date", nil, nextWhenSilent)
+}
+
 func unknown(state string, problems []model.Problem, next string) Diagnosis {
 	d := Diagnosis{Kind: KindUnknown, Severity: SeverityUnknown, Summary: state + ".", Next: next}
 	if len(problems) == 0 {

@@ -18,6 +18,7 @@ const (
 	nextWithoutFigures    = "Live figures need a cluster that serves /metrics or the APF debug dumps."
 	nextWithoutQueues     = "Have it keep apiserver_flowcontrol_current_inqueue_requests."
 	nextWithPrometheus    = "To see who: top without --prometheus, or traffic on the audit log."
+	nextWhenOwnPollWaits  = "Wait for the answer, or look through --prometheus."
 	nextWhenSilent        = "Check the server's health: kubectl get --raw '/readyz?verbose'"
 	nextForExemptPressure = "Slow the exempt clients, or give them credentials outside system:masters."
 	nextForSlowEtcd       = "Check etcd's disk, network and leader: kubectl get --raw /readyz/etcd"

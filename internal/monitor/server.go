@@ -28,6 +28,8 @@ type server struct {
 	problems []model.Problem
 
 	dumpPoll, metricsPoll model.Poll
+	// waiting is set while the poll for the dumps is overdue.
+	waiting bool
 
 	counters dumpCounters
 	scrapes  scrapes
@@ -84,10 +86,14 @@ func (s *server) cause(part model.Part) model.Cause {
 }
 
 func (s *server) notePoll(sample *model.Sample) {
+	ofDumps := sample.Dump != nil || slices.ContainsFunc(sample.Problems, func(p model.Problem) bool { return p.Part == model.PartLevels })
+	s.waiting = s.waiting && !ofDumps
 	switch {
 	case sample.Poll == nil:
+	case sample.Poll.Waiting:
+		s.waiting = true
 	case !sample.Poll.Classified && len(sample.Problems) > 0: // A refusal can come before APF, or without its headers.
-	case sample.Dump != nil || slices.ContainsFunc(sample.Problems, func(p model.Problem) bool { return p.Part == model.PartLevels }):
+	case ofDumps:
 		s.dumpPoll = *sample.Poll
 	default:
 		s.metricsPoll = *sample.Poll
@@ -190,6 +196,8 @@ func (s *server) report(config *model.Config, now time.Time) Server {
 				level.Severity = SeverityUnknown
 			}
 		}
+	} else if s.waiting && !report.Diagnosis.Severity.isTrouble() { // A flood since the last dump would look just so.
+		report.Diagnosis = unanswered(report.Polls.Value)
 	}
 	return report
 }
@@ -203,7 +211,8 @@ func (s *server) polls(config *model.Config) model.Maybe[Polls] {
 	if config != nil && poll.LevelUID != "" {
 		if own := config.LevelByUID(poll.LevelUID); own != nil {
 			polls.Level = own.Name
-			polls.Throttled = polls.Throttled || poll.Took >= slowPoll && s.load.Level(own.Name).Queued.Value > 0
+			polls.Throttled = polls.Throttled || poll.Took >= slowPoll && s.load.Level(own.Name).Queued.Value > 0 ||
+				s.waiting && own.Type() == model.TypeQueue
 		}
 	}
 	return model.Maybe[Polls]{Value: polls, Known: polls != Polls{}}

@@ -98,3 +98,19 @@ func TestSeatsOverAnOldLimitAreNotGivenAsAShareOfIt(t *testing.T) {
 	f.hold(low, "alice", 130, 0, 1)
 	expectDiagnosis(t, f.once().Snapshot().Diagnosis, KindBusy, "130 seats in use, over its last known limit of 56")
 }
+
+func TestAllIsNotWellWhileAPollWaits(t *testing.T) {
+	a, b, m := pair(v134, func(_, _ *fake) {})
+	waits := func() { m.Observe(model.Sample{Time: b.now, Server: "b", Poll: &model.Poll{Waiting: true}}) }
+	waits()
+	a.run(m, 1)
+	expectDiagnosis(t, m.Snapshot().Diagnosis, KindUnknown, "On b: Your own poll has gone unanswered")
+	expect(t, "counted", m.Snapshot().Servers[1].Counted, true)
+	b.run(m, 1)
+	expect(t, "once it is answered", m.Snapshot().Diagnosis.Kind, KindHealthy)
+
+	b.incident()
+	b.run(m, 5)
+	waits()
+	expectDiagnosis(t, m.Snapshot().Diagnosis, KindFlood, "On b: ")
+}
