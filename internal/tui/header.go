@@ -152,16 +152,18 @@ func (r *root) clockState(room int) (state line) {
 // alerts say what is missing and why. With none, a blank line stands in their place.
 func (r *root) alerts() []line {
 	var lines []line
+	room, cureGiven := max(r.height/8, 1), false
 	for _, server := range r.servers() {
 		for _, problem := range render.Problems(r.untold(server.Problems)) {
 			if len(r.shown.Servers) > 1 {
 				problem = server.Name + ": " + problem
 			}
 			lines = append(lines, wrap(text(warning, " ~ "), strong, problem, r.width)...)
+			cureGiven = cureGiven || strings.Contains(problem, model.ObserverCure) && len(lines) <= room
 		}
 	}
-	lines = append(r.reachLines(), atMost(lines, max(r.height/8, 1))...)
-	if r.polls().Value.Throttled && r.playback == nil {
+	lines = append(r.reachLines(), atMost(lines, room)...)
+	if r.polls().Value.Throttled && r.playback == nil && !cureGiven {
 		lines = append(lines, wrap(text(warning, " ~ "), strong, "These polls are throttled too. "+model.ObserverCure+".", r.width)...)
 	}
 	return fill(lines, max(len(lines), 1))

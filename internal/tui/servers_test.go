@@ -47,3 +47,9 @@ func TestNamedServersTakeALineOnlyIfThereIsMoreToSay(t *testing.T) {
 	s.observe(model.Sample{Survey: &survey})
 	s.wants(`~ Polling the 2 apiservers named \(the cluster lists 3\)`)
 }
+
+func TestTheCureForThrottledPollsIsGivenOnce(t *testing.T) {
+	s := newScreen(t, Options{}).hold(flood())
+	s.observe(model.Sample{Problems: []model.Problem{{Part: model.PartMetrics, Cause: model.Throttled, Message: "429. " + model.ObserverCure}}})
+	s.wants("suggest observer").lacks("throttled too")
+}
