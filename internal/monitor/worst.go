@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
@@ -54,11 +55,18 @@ func (s *Snapshot) strain() (total strain) {
 type Worst struct {
 	monitor Monitor
 	worst   *Snapshot
+	// outage is the last moment at which a server that had answered did not.
+	outage *Snapshot
 }
 
 // Observe takes in the next sample.
 func (w *Worst) Observe(sample model.Sample) {
 	w.monitor.Observe(sample)
+	if slices.ContainsFunc(w.monitor.latest.Servers, func(s Server) bool { return s.Stale }) {
+		w.outage = w.monitor.latest
+	} else if sample.Rewound {
+		w.outage = nil
+	}
 	// While nothing is known, the latest moment best says why.
 	unknown := w.worst != nil && w.worst.Diagnosis.Severity == SeverityUnknown
 	if latest := w.monitor.latest; sample.Rewound || unknown || latest.WorseThan(w.worst) {
@@ -71,5 +79,10 @@ func (w *Worst) Observe(sample model.Sample) {
 	}
 }
 
-// Snapshot is the worst moment so far.
-func (w *Worst) Snapshot() *Snapshot { return cmp.Or(w.worst, New().latest).withFlows() }
+// Snapshot is the worst moment so far. An outage is worse than calm, since anything may have happened in it.
+func (w *Worst) Snapshot() *Snapshot {
+	if w.outage != nil && w.worst.Diagnosis.Severity == SeverityOK {
+		return w.outage.withFlows()
+	}
+	return cmp.Or(w.worst, New().latest).withFlows()
+}

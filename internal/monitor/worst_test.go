@@ -45,3 +45,18 @@ func TestTheWorstMomentStaysPartial(t *testing.T) {
 	w.Observe(model.Sample{Time: f.now, Survey: &model.Survey{Scope: model.ScopeScraped}})
 	expect(t, "partial", w.Snapshot().Reach.Value.Partial, true)
 }
+
+func TestAnOutageIsWorseThanCalmButNotThanAnIncident(t *testing.T) {
+	f, w := newFake(v134), &Worst{}
+	w.Observe(f.settings())
+	f.run(w, 5)
+	w.Observe(f.failure(model.PartLevels, model.Unreachable))
+	w.Observe(f.failure(model.PartMetrics, model.Unreachable))
+	f.run(w, 30)
+	expect(t, "severity after an outage", w.Snapshot().Diagnosis.Severity, SeverityUnknown)
+	expect(t, "stale", w.Snapshot().Servers[0].Stale, true)
+
+	f.incident()
+	f.run(w, 5)
+	expect(t, "severity after an incident", w.Snapshot().Diagnosis.Severity, SeverityCritical)
+}
