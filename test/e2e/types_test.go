@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
@@ -34,8 +36,16 @@ func servedTypes(t *testing.T, server *lab.Server) map[string]requestType {
 	t.Helper()
 	client, err := discovery.NewDiscoveryClientForConfig(server.RESTConfig())
 	must(t, err)
-	_, lists, err := client.ServerGroupsAndResources()
+	groups, lists, err := client.ServerGroupsAndResources()
 	must(t, err)
+	// Only the groups come in the server's order.
+	rank := map[string]int{}
+	for _, group := range groups {
+		for _, version := range group.Versions {
+			rank[version.GroupVersion] = len(rank)
+		}
+	}
+	slices.SortFunc(lists, func(a, b *metav1.APIResourceList) int { return rank[a.GroupVersion] - rank[b.GroupVersion] })
 
 	types := map[string]requestType{}
 	for _, list := range lists {
