@@ -76,7 +76,7 @@ func subjectNames(subject *flowcontrol.Subject, id Identity) bool {
 func coversRequest(rule *flowcontrol.PolicyRulesWithSubjects, request *Request) bool {
 	if request.IsResource {
 		for i := range rule.ResourceRules {
-			if ResourceMisses(&rule.ResourceRules[i], request) == 0 {
+			if coversResource(&rule.ResourceRules[i], request) {
 				return true
 			}
 		}
@@ -103,24 +103,38 @@ const (
 	MissURL
 )
 
+// coversResource stops at the first field that misses, where ResourceMisses names them all.
+func coversResource(rule *flowcontrol.ResourcePolicyRule, request *Request) bool {
+	return lists(rule.Verbs, request.Verb) && listsResource(rule, request) &&
+		lists(rule.APIGroups, request.APIGroup) && scopeMiss(rule, request) == 0
+}
+
 // ResourceMisses is empty if the rule covers the resource request.
 func ResourceMisses(rule *flowcontrol.ResourcePolicyRule, request *Request) (misses Misses) {
 	if !lists(rule.Verbs, request.Verb) {
 		misses |= MissVerb
 	}
-	if !IsWildcard(rule.Resources) && !slices.ContainsFunc(rule.Resources, request.isResourceNamed) {
+	if !listsResource(rule, request) {
 		misses |= MissResource
 	}
 	if !lists(rule.APIGroups, request.APIGroup) {
 		misses |= MissAPIGroup
 	}
-	if request.Namespace == "" && !rule.ClusterScope {
-		misses |= MissClusterScope
+	return misses | scopeMiss(rule, request)
+}
+
+func scopeMiss(rule *flowcontrol.ResourcePolicyRule, request *Request) Misses {
+	switch {
+	case request.Namespace == "" && !rule.ClusterScope:
+		return MissClusterScope
+	case request.Namespace != "" && !lists(rule.Namespaces, request.Namespace):
+		return MissNamespace
 	}
-	if request.Namespace != "" && !lists(rule.Namespaces, request.Namespace) {
-		misses |= MissNamespace
-	}
-	return misses
+	return 0
+}
+
+func listsResource(rule *flowcontrol.ResourcePolicyRule, request *Request) bool {
+	return IsWildcard(rule.Resources) || slices.ContainsFunc(rule.Resources, request.isResourceNamed)
 }
 
 // isResourceNamed compares with FullResource without allocating.
