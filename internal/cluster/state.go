@@ -44,7 +44,7 @@ func (c *Client) Read(ctx context.Context, live bool) (*State, error) {
 		return nil, err
 	}
 	defer time.AfterFunc(extrasGrace, func() {
-		giveUp(&Error{Cause: model.Unreachable, What: fmt.Sprintf("no answer within %s", extrasGrace), Next: "kubectl apf top waits longer"})
+		giveUp(&Error{Cause: model.Unreachable, What: fmt.Sprintf("no answer within %s", extrasGrace), Next: "The request may be in a queue; kubectl apf top waits longer"})
 	}).Stop()
 	extras.Wait()
 	if ctx.Err() != nil {

@@ -89,7 +89,7 @@ func (w *watch) Run(parent context.Context, emit func(model.Sample)) error {
 
 var errLate = &Error{
 	Cause: model.Unreachable, What: fmt.Sprintf("no answer within %s of the other servers'", extrasGrace),
-	Next: "The screen, or --duration, waits longer",
+	Next: "It may be full, with this poll in a queue. The screen, or --duration, waits longer",
 }
 
 // endAfterGrace keeps a silent server from holding up a report on the others.
