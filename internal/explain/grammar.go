@@ -91,10 +91,9 @@ func (p Phrase) parseURL(method, url string, types model.Types) (Parsed, error) 
 	if _, known := types.Find(request.APIGroup, request.Resource); request.IsResource && !known {
 		parsed.warnOfUnknownType(types)
 	}
+	parsed.checkSubresource()
 	return parsed, nil
 }
-
-var commonSubresources = []string{"status", "scale", "log", "exec", "attach", "portforward", "proxy", "eviction", "binding", "token", "finalize"}
 
 func (p Phrase) parseResource(verb, target string, types model.Types) (Parsed, error) {
 	typeName, name, named := strings.Cut(target, "/")
@@ -134,7 +133,8 @@ func (p Phrase) parseResource(verb, target string, types model.Types) (Parsed, e
 	if !known {
 		parsed.warnOfUnknownType(types)
 	}
-	if p.Subresource == "" && slices.Contains(commonSubresources, name) {
+	parsed.checkSubresource()
+	if p.Subresource == "" && slices.Contains(model.AllSubresources(), name) {
 		parsed.warn("%s is taken as an object named %q; for the subresource, write --subresource=%[2]s", target, name)
 	}
 	return parsed, nil
@@ -142,6 +142,19 @@ func (p Phrase) parseResource(verb, target string, types model.Types) (Parsed, e
 
 func (p *Parsed) warn(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+// checkSubresource matters most where the slip changes the answer: log bypasses APF, and logs does not.
+func (p *Parsed) checkSubresource() {
+	t, builtin := model.BuiltinType(p.APIGroup, p.Resource)
+	if !builtin || p.Subresource == "" || slices.Contains(t.Subresources(), p.Subresource) {
+		return
+	}
+	hint := ""
+	if nearest, close := words.Nearest(p.Subresource, t.Subresources()); close {
+		hint = fmt.Sprintf(" (the nearest is %q)", nearest)
+	}
+	p.warn("%s have no subresource %q up to %s%s, so it is classified as typed", t.Resource, p.Subresource, model.Newest, hint)
 }
 
 func (p *Parsed) warnOfUnknownType(types model.Types) {

@@ -75,6 +75,11 @@ func TestDoubtfulLinesWarn(t *testing.T) {
 		"get pods/log":             "--subresource=log",
 		"GET /api/v1/pods -n shop": "ignored",
 		"get pods/web":             "",
+
+		"get pods/web --subresource=logs":            `nearest is "log"`,
+		"GET /api/v1/nodes/a/metrics":                `no subresource "metrics"`,
+		"GET /api/v1/nodes/a/proxy/metrics":          "",
+		"update deployments/web --subresource=scale": "",
 	} {
 		parsed, err := ParseLine(line, "", builtinTypes)
 		got := strings.Join(parsed.Warnings, "\n")

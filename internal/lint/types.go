@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -79,7 +80,7 @@ func (c *checker) resourceMisfit(value string, rule *flowcontrol.ResourcePolicyR
 			why: "a star is a wildcard only when it is the whole entry",
 			fix: fmt.Sprintf(`Replace %q by each name, such as "pods" and "pods/status", or by "*".`, value),
 		}
-	case (&model.Request{IsResource: true, Resource: resource, Subresource: subresource}).BypassesAPF(model.Newest):
+	case bypassesAPF(resource, subresource):
 		return bypassing(value)
 	// In these groups a resource is a metric's name, which can be anything.
 	case slices.ContainsFunc(rule.APIGroups, func(group string) bool { return strings.HasSuffix(group, ".metrics.k8s.io") }):
@@ -98,9 +99,9 @@ func (c *checker) resourceMisfit(value string, rule *flowcontrol.ResourcePolicyR
 	case !requestset.PossibleResource(value):
 		return &misfit{why: "it is neither RESOURCE nor RESOURCE/SUBRESOURCE", fix: fmt.Sprintf("For %q, write a name that kubectl api-resources lists.", value)}
 	case subresource != "" && !slices.ContainsFunc(rule.Verbs, func(verb string) bool { return !model.IsCollectionVerb(verb) }):
-		return &misfit{why: "a subresource is never listed or watched", fix: fmt.Sprintf("Add a verb such as get or patch for %q.", value), exists: true}
+		return &misfit{why: "a subresource is never listed or watched", fix: fmt.Sprintf("Add a verb such as get or patch for %q.", value), minor: true}
 	case allBuiltin(rule.APIGroups):
-		return c.placeMisfit(resource, rule)
+		return c.placeMisfit(resource, subresource, rule)
 	}
 	return nil
 }
@@ -126,18 +127,42 @@ func scopeMisfit(t model.ResourceType, rule *flowcontrol.ResourcePolicyRule) *mi
 	switch {
 	// A named namespace is inside itself.
 	case !t.Namespaced && !rule.ClusterScope && t.Resource != "namespaces":
-		return &misfit{why: "it is cluster-scoped, and the rule covers only namespaces", fix: fmt.Sprintf("Add clusterScope: true to the rule for %q.", t.Resource), exists: true}
+		return &misfit{why: "it is cluster-scoped, and the rule covers only namespaces", fix: fmt.Sprintf("Add clusterScope: true to the rule for %q.", t.Resource), minor: true}
 	case t.Namespaced && len(rule.Namespaces) == 0 && !spansNamespaces:
-		return &misfit{why: "it is namespaced, and the rule covers no namespace", fix: fmt.Sprintf(`Add namespaces, such as ["*"], to the rule for %q.`, t.Resource), exists: true}
+		return &misfit{why: "it is namespaced, and the rule covers no namespace", fix: fmt.Sprintf(`Add namespaces, such as ["*"], to the rule for %q.`, t.Resource), minor: true}
 	}
 	return nil
 }
 
-// placeMisfit looks for a resource that is not in the rule's built-in groups, or not in its scope.
-func (c *checker) placeMisfit(resource string, rule *flowcontrol.ResourcePolicyRule) *misfit {
+func (c *checker) subresourceMisfit(t model.ResourceType, subresource string) *misfit {
+	if _, builtin := model.BuiltinType(t.Group, t.Resource); !builtin || subresource == "" || slices.Contains(t.Subresources(), subresource) {
+		return nil
+	}
+	value, why := t.Resource+"/"+subresource, t.Resource+" have no such subresource"
+	nearest, close := words.Nearest(subresource, t.Subresources())
+	switch meant := t.Resource + "/" + nearest; {
+	case close && bypassesAPF(t.Resource, nearest):
+		m := bypassing(value)
+		m.why = fmt.Sprintf("%s, and requests for %s bypass APF", why, meant)
+		return m
+	case close:
+		return misspelt(why, value, meant)
+	case c.config.Version.Minor > model.Newest.Minor:
+		return nil
+	}
+	// Most are copied from a Role: nodes/metrics and deployments/finalizers are only ever asked of the authorizer.
+	return &misfit{why: why, fix: fmt.Sprintf("Remove %q. RBAC may name it, but no request does.", value), minor: true}
+}
+
+func bypassesAPF(resource, subresource string) bool {
+	return (&model.Request{IsResource: true, Resource: resource, Subresource: subresource}).BypassesAPF(model.Newest)
+}
+
+// placeMisfit looks for a resource that is not in the rule's built-in groups or not in its scope, or lacks the subresource.
+func (c *checker) placeMisfit(resource, subresource string, rule *flowcontrol.ResourcePolicyRule) *misfit {
 	types := c.types[resource]
 	if i := slices.IndexFunc(types, func(t model.ResourceType) bool { return slices.Contains(rule.APIGroups, t.Group) }); i >= 0 {
-		return scopeMisfit(types[i], rule)
+		return cmp.Or(c.subresourceMisfit(types[i], subresource), scopeMisfit(types[i], rule))
 	}
 	if len(types) > 0 && isBuiltinGroup(types[0].Group) {
 		return &misfit{

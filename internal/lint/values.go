@@ -21,8 +21,8 @@ type misfit struct {
 	why, fix string
 	// meant is what to write instead, where one value will do.
 	meant model.Maybe[string]
-	// exists marks a real resource that this rule cannot match. Beside others that it can, that is only worth a note.
-	exists bool
+	// minor marks a resource that is no slip, but that this rule cannot match. Beside others that it can, that is only worth a note.
+	minor bool
 }
 
 func misspelt(why, value, meant string) *misfit {
@@ -104,7 +104,7 @@ func (c *checker) checkResourceValues(schema *model.Schema, rule *flowcontrol.Po
 	}
 	ruleWorks := slices.Contains(each, nil)
 	for i, m := range each {
-		if m != nil && m.exists && ruleWorks {
+		if m != nil && m.minor && ruleWorks {
 			c.remark(schema, m.describe("resources", covered.Resources[i]))
 			continue
 		}
@@ -182,5 +182,5 @@ func urlMisfit(url string) *misfit {
 }
 
 func bypassing(value string) *misfit {
-	return &misfit{why: "such requests bypass APF", fix: fmt.Sprintf("Remove %q: no schema can limit it.", value), exists: true}
+	return &misfit{why: "such requests bypass APF", fix: fmt.Sprintf("Remove %q: no schema can limit it.", value), minor: true}
 }

@@ -30,9 +30,32 @@ func TestLocalKnowsEveryServedType(t *testing.T) {
 	})
 }
 
-// servedTypes maps each plural, qualified and short name to its type. As in
-// kubectl, a name that two groups share belongs to the first.
-func servedTypes(t *testing.T, server *lab.Server) map[string]requestType {
+func TestLocalKnowsEveryServedSubresource(t *testing.T) {
+	onSharedServers(t, func(t *testing.T, server *lab.Server) {
+		apf := local(t, server).with("--as=x")
+		// This shows what the check below would see.
+		wantMentions(t, apf.run(t, "explain", "get", "pods/a", "--subresource=logs").stderr, "warning", `"log"`)
+
+		var served []string
+		for _, list := range discover(t, server) {
+			for _, resource := range list.APIResources {
+				if plural, subresource, is := strings.Cut(resource.Name, "/"); is {
+					prefix := map[bool]string{true: "/api/", false: "/apis/"}[list.GroupVersion == "v1"]
+					served = append(served, prefix+list.GroupVersion+"/"+plural+"/a/"+subresource)
+				}
+			}
+		}
+		equal(t, "pods/log, in discovery", slices.Contains(served, "/api/v1/pods/a/log"), true)
+		for _, url := range served {
+			if out := apf.run(t, "explain", "GET", url); mentions(out.stderr, "warning") {
+				t.Errorf("%s: %s", url, out.stderr)
+			}
+		}
+	})
+}
+
+// discover lists the server's types in its order of preference.
+func discover(t *testing.T, server *lab.Server) []*metav1.APIResourceList {
 	t.Helper()
 	client, err := discovery.NewDiscoveryClientForConfig(server.RESTConfig())
 	must(t, err)
@@ -46,9 +69,15 @@ func servedTypes(t *testing.T, server *lab.Server) map[string]requestType {
 		}
 	}
 	slices.SortFunc(lists, func(a, b *metav1.APIResourceList) int { return rank[a.GroupVersion] - rank[b.GroupVersion] })
+	return lists
+}
 
+// servedTypes maps each plural, qualified and short name to its type. As in
+// kubectl, a name that two groups share belongs to the first.
+func servedTypes(t *testing.T, server *lab.Server) map[string]requestType {
+	t.Helper()
 	types := map[string]requestType{}
-	for _, list := range lists {
+	for _, list := range discover(t, server) {
 		gv, err := schema.ParseGroupVersion(list.GroupVersion)
 		must(t, err)
 		for _, resource := range list.APIResources {
