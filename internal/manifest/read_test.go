@@ -113,6 +113,7 @@ func TestErrorsGiveThePlaceAndTheCause(t *testing.T) {
 		named(`"{{ .Release.Name }}"`):                                       "f:1: " + template,
 		named(`{{ include "chart.name" . }}-apf`):                            "f:4: " + template,
 		shopYAML + "  rules:\n    {{- toYaml .Values.rules | nindent 4 }}\n": "f:10: " + template,
+		shopYAML + "NOTES:\nThanks for installing.\nSee: the manual\n":       "f:9: these are the notes that helm install prints",
 	} {
 		_, err := Parse("f", text)
 		wantError(t, err, want)

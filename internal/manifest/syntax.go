@@ -11,13 +11,17 @@ import (
 	yamlv2 "go.yaml.in/yaml/v2"
 )
 
-var errTemplate = errors.New("this is a Helm template that has not been rendered\nRender it first: helm template CHART | kubectl apf COMMAND -f -")
+var (
+	errTemplate = errors.New("this is a Helm template that has not been rendered\nRender it first: helm template CHART | kubectl apf COMMAND -f -")
+	errNotes    = errors.New("these are the notes that helm install prints, which are not YAML\nUse the output of helm template, or of helm get manifest")
+)
 
 var (
 	yamlError = regexp.MustCompile(`(?s)yaml: (?:line (\d+): )?(.*)`)
 	// parserError is one of those whose line the library counts from 0.
 	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
 	startsJSON  = regexp.MustCompile(`^\s*\{\s*"`)
+	helmNotes   = regexp.MustCompile(`(?m)^NOTES:\s`)
 	// helmAction is, outside a comment, an action that the templates inside a rendered chart's alerts and dashboards lack.
 	helmAction = regexp.MustCompile(`(?m)^[^#\n]*\{\{-?\s*(/\*|(if |with |range |toYaml |not )*\$?\.(Values|Release|Chart|Capabilities)\b|include |define )`)
 )
@@ -66,10 +70,13 @@ func yamlAdvice(cause, lines string) string {
 	return "Check the indentation, quotes and colons there and just above"
 }
 
-// blame places an error at a line, unless the real trouble is that the document is a template.
+// blame places an error at a line, unless the real trouble is a template or Helm's notes.
 func (d document) blame(line int, err error) error {
 	if _, pastLimit := errors.AsType[limitError](err); pastLimit {
 		return d.at(line).wrap(err)
+	}
+	if notes := helmNotes.FindStringIndex(d.text); notes != nil && d.lineAt(notes[0]) <= line {
+		return d.at(d.lineAt(notes[0])).wrap(errNotes)
 	}
 	if action := helmAction.FindStringIndex(d.text); action != nil {
 		return d.at(d.lineAt(action[0])).wrap(errTemplate)
