@@ -67,7 +67,7 @@ test:
 
 # The built plugin against real apiservers, which are installed on first use.
 e2e:
-	go test -tags e2e -count=1 -timeout=20m ./test/e2e
+	go test -tags e2e -count=1 -timeout=45m ./test/e2e
 
 # One package at a time, so that benchmarks do not compete for the processor.
 bench:
