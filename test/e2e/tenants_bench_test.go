@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"syscall"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,13 +24,10 @@ func on500Tenants(b *testing.B, exitCode int, args ...string) {
 				objects = append(objects, &schema)
 			}
 			p := offline(b).with(args...).with("--local", "-f", asFile(b, releases[0], objects))
-			var peak float64
+			m, peak := newMeter(b), 0.0
 			for b.Loop() {
-				cmd := p.command(b.Context())
-				if out, err := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != exitCode {
-					b.Fatalf("%v\n%s", err, out)
-				}
-				peak = max(peak, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6)
+				_, megabytes := m.run(b, p.command(b.Context()), exitCode)
+				peak = max(peak, megabytes)
 			}
 			if b.ReportMetric(peak, "peak-MB"); peak >= limitMB {
 				b.Errorf("it took %.0f MB, and the limit is %d", peak, limitMB)

@@ -10,10 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
-	"syscall"
 	"testing"
-	"time"
 )
 
 const (
@@ -40,23 +37,16 @@ func longLog(b *testing.B, size int) (path string, copies int) {
 	return file.Name(), copies
 }
 
-// measured runs a command to its end.
-func measured(b *testing.B, cmd *exec.Cmd) (seconds, peakMB float64) {
-	start := time.Now()
-	must(b, cmd.Run())
-	return time.Since(start).Seconds(), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
-}
-
 // replaying gives a function that measures the replay of a long log, and checks its count.
 func replaying(b *testing.B, size int) (log string, run func() (seconds, peakMB float64)) {
-	apf := offline(b).with("--local")
+	apf, m := offline(b).with("--local"), newMeter(b)
 	log, copies := longLog(b, size)
 	want := copies * report[replay](b, apf, "traffic", exampleLog).Requests
 	return log, func() (float64, float64) {
 		var out bytes.Buffer
 		cmd := apf.command(b.Context(), "traffic", log, "-o", "json")
 		cmd.Stdout = &out
-		seconds, peak := measured(b, cmd)
+		seconds, peak := m.run(b, cmd, 0)
 		equal(b, "requests", decode[replay](b, output{stdout: out.String()}).Requests, want)
 		return seconds, peak
 	}
@@ -68,13 +58,12 @@ func BenchmarkTrafficAgainstJQ(b *testing.B) {
 		leastRatio, limitMB = 5, 100
 		filter              = `select(.stage=="ResponseComplete")|[.user.username,.responseStatus.code]|@tsv`
 	)
-	jq, err := exec.CommandContext(b.Context(), "../../hack/conda-tool", "jq", "1.8.1").Output()
-	must(b, err)
+	jq, m := condaTool(b, "jq", "1.8.1"), newMeter(b)
 	log, run := replaying(b, benchLogBytes)
 	var ours, ratios []float64
 	var peak float64
 	for b.Loop() {
-		theirs, _ := measured(b, exec.CommandContext(b.Context(), strings.TrimSpace(string(jq)), "-r", filter, log))
+		theirs, _ := m.run(b, exec.CommandContext(b.Context(), jq, "-r", filter, log), 0)
 		seconds, megabytes := run()
 		ours, ratios, peak = append(ours, seconds), append(ratios, theirs/seconds), max(peak, megabytes)
 	}
