@@ -24,7 +24,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 		"namespace":       a.completeNamespace,
 		"output":          fixed(formats...),
 		"request-timeout": cobra.NoFileCompletions,
-		"subresource":     fixed(model.AllSubresources()...),
+		"subresource":     fixed(model.AllSubresources...),
 		"to-version":      fixed(releases()...),
 	}
 	var visit func(*cobra.Command)

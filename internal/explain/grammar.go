@@ -134,7 +134,7 @@ func (p Phrase) parseResource(verb, target string, types model.Types) (Parsed, e
 		parsed.warnOfUnknownType(types)
 	}
 	parsed.checkSubresource()
-	if p.Subresource == "" && slices.Contains(model.AllSubresources(), name) {
+	if p.Subresource == "" && slices.Contains(model.AllSubresources, name) {
 		parsed.warn("%s is taken as an object named %q; for the subresource, write --subresource=%[2]s", target, name)
 	}
 	return parsed, nil
@@ -146,8 +146,8 @@ func (p *Parsed) warn(format string, args ...any) {
 
 // checkSubresource matters most where the slip changes the answer: log bypasses APF, and logs does not.
 func (p *Parsed) checkSubresource() {
-	t, builtin := model.BuiltinType(p.APIGroup, p.Resource)
-	if !builtin || p.Subresource == "" || slices.Contains(t.Subresources(), p.Subresource) {
+	t := model.ResourceType{Group: p.APIGroup, Resource: p.Resource}
+	if !t.LacksSubresource(p.Subresource) {
 		return
 	}
 	hint := ""

@@ -224,6 +224,18 @@ func TestUnmatchableValues(t *testing.T) {
 	}
 }
 
+func TestALaterReleaseMayHaveNewSubresources(t *testing.T) {
+	later := model.Version{Minor: model.Newest.Minor + 1}
+	lintLater := func(resource string) []lint.Finding {
+		s := schema("s", 1000, "workload-low", rule(alice, resources("*", "", resource, "*")))
+		return only(check(modeltest.Config(later, nil, s), lint.Options{}), lint.UnmatchableValue)
+	}
+	if findings := lintLater("pods/hibernate"); len(findings) > 0 {
+		t.Errorf("found %+v", findings)
+	}
+	wantSaid(t, lintLater("pods/evictions"), `Write "pods/eviction"`)
+}
+
 func TestEveryRuleIsDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../docs/lint.md")
 	if err != nil {

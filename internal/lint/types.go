@@ -135,7 +135,7 @@ func scopeMisfit(t model.ResourceType, rule *flowcontrol.ResourcePolicyRule) *mi
 }
 
 func (c *checker) subresourceMisfit(t model.ResourceType, subresource string) *misfit {
-	if _, builtin := model.BuiltinType(t.Group, t.Resource); !builtin || subresource == "" || slices.Contains(t.Subresources(), subresource) {
+	if !t.LacksSubresource(subresource) {
 		return nil
 	}
 	value, why := t.Resource+"/"+subresource, t.Resource+" have no such subresource"

@@ -147,6 +147,28 @@ func TestResourceMissesNamesEveryField(t *testing.T) {
 	}
 }
 
+// Classify is compared with upstream. This holds the reasons that explain gives to the same verdicts.
+func TestResourceMissesAgreesWithTheMatcher(t *testing.T) {
+	g, verdicts := modeltest.NewGenerator(1), map[bool]int{}
+	for range 5000 {
+		rule, request := g.Rule(), g.Request()
+		if !request.IsResource {
+			continue
+		}
+		rule.Subjects = []flowcontrol.Subject{alice}
+		schema := modeltest.Config(model.Newest, nil, modeltest.Schema("s", 1000, "workload-low", rule)).Schema("s")
+		matches := schema.MatchingRule(model.Identity{User: "alice"}, request) == 0
+		missesNothing := func(r flowcontrol.ResourcePolicyRule) bool { return model.ResourceMisses(&r, request) == 0 }
+		if slices.ContainsFunc(rule.ResourceRules, missesNothing) != matches {
+			t.Fatalf("%v against %+v: the matcher says %t, and the misses disagree", request.Example(), rule.ResourceRules, matches)
+		}
+		verdicts[matches]++
+	}
+	if min(verdicts[true], verdicts[false]) < 100 {
+		t.Errorf("the verdicts were %v, so the comparison shows little", verdicts)
+	}
+}
+
 func TestImpersonatedGroups(t *testing.T) {
 	const in, out, account = "system:authenticated", "system:unauthenticated", "system:serviceaccount:ns:sa"
 	for _, test := range []struct {

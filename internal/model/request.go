@@ -104,7 +104,7 @@ var LeaseRenewal = flowcontrol.ResourcePolicyRule{
 }
 
 // IsLeaseRenewal reports whether a leader would make this request to keep its lease.
-func (r *Request) IsLeaseRenewal() bool { return ResourceMisses(&LeaseRenewal, r) == 0 }
+func (r *Request) IsLeaseRenewal() bool { return coversResource(&LeaseRenewal, r) }
 
 // Method is the HTTP method that makes this request.
 func (r *Request) Method() string {

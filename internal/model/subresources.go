@@ -3,7 +3,11 @@ package model
 import (
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
+
+const statusSubresource = "status"
 
 // subresources are those beside status, by the type's full name.
 var subresources = map[string]string{
@@ -23,14 +27,23 @@ var subresources = map[string]string{
 // Subresources are those that a built-in type may have in any supported release.
 // Every type is allowed status, since types gain it from release to release.
 func (t ResourceType) Subresources() []string {
-	return append(strings.Fields(subresources[t.FullName()]), "status")
+	return append(strings.Fields(subresources[t.FullName()]), statusSubresource)
+}
+
+// LacksSubresource reports whether the type is built in, and no supported release gives it that subresource.
+func (t ResourceType) LacksSubresource(name string) bool {
+	if name == "" || slices.Contains(t.Subresources(), name) {
+		return false
+	}
+	_, builtin := BuiltinType(t.Group, t.Resource)
+	return builtin
 }
 
 // AllSubresources are those of all the built-in types, in order.
-func AllSubresources() (names []string) {
-	for _, t := range allBuiltinTypes {
-		names = append(names, t.Subresources()...)
+var AllSubresources = func() []string {
+	all := sets.New(statusSubresource)
+	for _, names := range subresources {
+		all.Insert(strings.Fields(names)...)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
+	return sets.List(all)
+}()
