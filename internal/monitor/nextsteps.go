@@ -16,7 +16,7 @@ const (
 	nextWhenLent          = "Lent seats return within 10s. If this recurs, lower its lendablePercent."
 	nextWhenDisabled      = "To turn it on, start kube-apiserver with --enable-priority-and-fairness."
 	nextWithoutFigures    = "Live figures need a cluster that serves /metrics or the APF debug dumps."
-	nextWithoutQueues     = "Have it keep apiserver_flowcontrol_current_inqueue_requests."
+	nextWithoutQueues     = "Have it keep apiserver_flowcontrol_current_inqueue_requests, which a server exports from its first non-exempt request."
 	nextWithPrometheus    = "To see who: top without --prometheus, or traffic on the audit log."
 	nextWhenOwnPollWaits  = "Wait for the answer, or look through --prometheus."
 	nextWhenSilent        = "Check the server's health: kubectl get --raw '/readyz?verbose'"

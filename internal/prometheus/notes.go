@@ -23,8 +23,8 @@ func (s *Source) noteDoubts(samples []model.Sample) {
 		}
 	}
 	if absent = distinct(absent); len(absent) > 0 {
-		notes = append(notes, fmt.Sprintf("Prometheus has no %s, so those figures are unknown: "+
-			"the scrape configuration drops the series, or the servers have yet to export them", words.List(absent, len(absent))))
+		notes = append(notes, fmt.Sprintf("some figures are unknown, because the scrape configuration drops their series "+
+			"or the servers have yet to export them: Prometheus has no %s", words.List(absent, len(absent))))
 	}
 	for _, note := range append(notes, s.fleet.notes...) {
 		if !s.noted[note] {

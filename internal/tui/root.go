@@ -216,7 +216,7 @@ func (r *root) View() string {
 	top := append([]line{r.header(), r.tabLine()}, r.alerts()...)
 	var status []line
 	if r.notice != "" && r.now.Before(r.noticeUntil) {
-		status = atMost(wrap(text(warning, " » "), strong, string(r.notice), r.width), 2)
+		status = atMost(wrap(text(warning, " » "), strong, string(r.notice), r.width), max(r.height/6, 2))
 	}
 	room := max(r.height-len(top)-len(status)-1, 0)
 	lines := slices.Concat(top, fill(r.front().draw(r.width, room), room), status)

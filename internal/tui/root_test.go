@@ -41,6 +41,12 @@ func TestNoticesShowForAWhile(t *testing.T) {
 	s.lacks(`the disk is full`)
 }
 
+func TestALongNoticeShowsItsEnd(t *testing.T) {
+	s := newScreen(t, Options{}).hold(flood()).resize(80, 24)
+	s.send(notice(strings.Repeat("cause ", 45) + "cure"))
+	s.wants(`cure *\n.*q quit`, "workload-low is full")
+}
+
 type sourceFunc func(context.Context, func(model.Sample)) error
 
 func (f sourceFunc) Run(ctx context.Context, emit func(model.Sample)) error { return f(ctx, emit) }
