@@ -35,4 +35,29 @@ type AuditEvent struct {
 	// ReachedAuthorizer is true if the request came to the step that follows APF.
 	ReachedAuthorizer bool
 	QueueWait         model.Maybe[time.Duration]
+	// AuditID joins the event to the server's own log. A client may choose it, and use it again.
+	AuditID string
+	// Logged is when the request reached this stage, or zero if the log does not say.
+	Logged time.Time
+	// Pod and Node are those that the request's token is bound to. Address is the client's, without a port.
+	UserAgent, Pod, Node, Address string
+	// Webhooks and Etcd are the time spent in them. Like QueueWait, they are logged only for slow requests.
+	Webhooks, Etcd model.Maybe[time.Duration]
+}
+
+// ServerLogEntry is a request as kube-apiserver logs it at -v=3. It has no user.
+// Its strings may be in the reader's buffers: clone any that you keep.
+type ServerLogEntry struct {
+	// Ended is the time of the line, and Latency runs from the request's arrival.
+	Ended   time.Time
+	Latency time.Duration
+	// Verb is in lower case, as in an audit event: "list", "update".
+	Verb, URI, AuditID, UserAgent, Address string
+	Code                                   int
+	// Level and Schema are empty if APF did not see the request.
+	Level, Schema     string
+	Seats, FinalSeats model.Maybe[int]
+	AdditionalLatency time.Duration
+	// Execution is unknown for a request that never ran, and on servers that do not log it.
+	Execution model.Maybe[time.Duration]
 }
