@@ -36,12 +36,18 @@ type wireEvent struct {
 		Code   int    `json:"code"`
 		Reason string `json:"reason"`
 	} `json:"responseStatus"`
-	Received    string `json:"requestReceivedTimestamp"`
+	SourceIPs   []string `json:"sourceIPs"`
+	UserAgent   string   `json:"userAgent"`
+	Logged      string   `json:"stageTimestamp"`
+	Received    string   `json:"requestReceivedTimestamp"`
 	Annotations struct {
 		Decision string `json:"authorization.k8s.io/decision"`
 		// Reason stands alone when the authorizer itself fails.
-		Reason    string `json:"authorization.k8s.io/reason"`
-		QueueWait string `json:"apiserver.latency.k8s.io/apf-queue-wait"`
+		Reason     string `json:"authorization.k8s.io/reason"`
+		QueueWait  string `json:"apiserver.latency.k8s.io/apf-queue-wait"`
+		Mutating   string `json:"apiserver.latency.k8s.io/mutating-webhook"`
+		Validating string `json:"apiserver.latency.k8s.io/validating-webhook"`
+		Etcd       string `json:"apiserver.latency.k8s.io/etcd"`
 	} `json:"annotations"`
 	Items []wireEvent `json:"items"`
 }
@@ -49,6 +55,10 @@ type wireEvent struct {
 type wireUser struct {
 	Name   string   `json:"username"`
 	Groups []string `json:"groups"`
+	Extra  struct {
+		Pod  [1]string `json:"authentication.kubernetes.io/pod-name"`
+		Node [1]string `json:"authentication.kubernetes.io/node-name"`
+	} `json:"extra"`
 }
 
 // decoder keeps its scratch space from one record to the next.
@@ -65,7 +75,7 @@ func (d *decoder) decode(events []observed.AuditEvent, record []byte) ([]observe
 	if start < 0 {
 		return events, errForeign
 	}
-	d.wire = wireEvent{User: wireUser{Groups: d.wire.User.Groups[:0]}, Impersonated: wireUser{Groups: d.wire.Impersonated.Groups[:0]}}
+	d.wire = wireEvent{SourceIPs: d.wire.SourceIPs[:0], User: wireUser{Groups: d.wire.User.Groups[:0]}, Impersonated: wireUser{Groups: d.wire.Impersonated.Groups[:0]}}
 	var err error
 	if string(bytes.TrimSpace(record[:start])) == "[" && bytes.HasSuffix(record, []byte("]")) {
 		err = json.UnmarshalWithOption(record, &d.wire.Items, inPlace...)
@@ -90,6 +100,19 @@ func (d *decoder) decode(events []observed.AuditEvent, record []byte) ([]observe
 	return events, err
 }
 
+// total adds up the durations that are logged.
+func total(durations ...string) (sum model.Maybe[time.Duration]) {
+	for _, text := range durations {
+		if text == "" {
+			continue
+		}
+		if d, err := time.ParseDuration(text); err == nil {
+			sum = model.Some(sum.Value + d)
+		}
+	}
+	return sum
+}
+
 func (d *decoder) convert(events []observed.AuditEvent, w *wireEvent) ([]observed.AuditEvent, error) {
 	switch w.Stage {
 	case observed.StageReceived, observed.StageStarted, observed.StageComplete, observed.StagePanic:
@@ -109,16 +132,20 @@ func (d *decoder) convert(events []observed.AuditEvent, w *wireEvent) ([]observe
 		Stage: w.Stage, Identity: model.Identity{User: who.Name, Groups: slices.Clip(d.groups[first:])}, Impersonated: w.Impersonated.Name != "",
 		Verb: w.Verb, URI: w.RequestURI, Code: w.Status.Code, Reason: w.Status.Reason,
 		ReachedAuthorizer: w.Annotations.Decision != "" || w.Annotations.Reason != "",
+		AuditID:           w.AuditID, UserAgent: w.UserAgent, Pod: w.User.Extra.Pod[0], Node: w.User.Extra.Node[0],
+		QueueWait: total(w.Annotations.QueueWait), Webhooks: total(w.Annotations.Mutating, w.Annotations.Validating), Etcd: total(w.Annotations.Etcd),
+	}
+	if len(w.SourceIPs) > 0 { // The rest are proxies.
+		event.Address = w.SourceIPs[0]
+	}
+	if w.Logged != "" {
+		event.Logged, _ = time.Parse(time.RFC3339Nano, w.Logged)
 	}
 	if w.Received != "" {
 		var err error
 		if event.Received, err = time.Parse(time.RFC3339Nano, w.Received); err != nil {
 			return events, errTime
 		}
-	}
-	if w.Annotations.QueueWait != "" {
-		wait, err := time.ParseDuration(w.Annotations.QueueWait)
-		event.QueueWait = model.Maybe[time.Duration]{Value: wait, Known: err == nil}
 	}
 	// A client may choose its audit ID, and use it again, so the ID alone is no key.
 	d.key = d.key[:0]

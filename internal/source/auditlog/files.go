@@ -20,14 +20,14 @@ type Logs struct {
 
 	files          []file
 	subdirectories []string
-	stdin          io.Reader
 	read           atomic.Int64
 }
 
 type file struct {
 	path string
 	// inDir is true if the user named only its directory, which may hold other things too.
-	inDir bool
+	inDir  bool
+	stream io.Reader
 }
 
 func (f file) name() string {
@@ -37,13 +37,39 @@ func (f file) name() string {
 	return f.path
 }
 
+// File is a log that the caller has chosen.
+type File struct {
+	// Path may be Stdin.
+	Path string
+	// Size is in bytes as stored, or negative for a pipe.
+	Size int64
+	// Stream, if set, is read in place of Path. It gives the bytes as stored, from the first: a pipe whose head was peeked.
+	Stream io.Reader
+	// InDir is true if the user named only its directory. Then it is no error if it holds no event.
+	InDir bool
+}
+
+// Of gives the logs in the files, to be read in that order.
+func Of(files []File) *Logs {
+	l := &Logs{}
+	sized := true
+	for _, f := range files {
+		l.files, sized = append(l.files, file{f.Path, f.InDir, f.Stream}), sized && f.Size >= 0
+		l.Size += f.Size
+	}
+	if !sized {
+		l.Size = 0
+	}
+	return l
+}
+
 // Find lists the files that the paths name. A directory gives those directly inside it.
 func Find(paths []string, stdin io.Reader) (*Logs, error) {
-	l := &Logs{stdin: stdin}
+	l := &Logs{}
 	sized := true
 	for _, path := range paths {
 		if path == Stdin {
-			l.files, sized = append(l.files, file{path: path}), false
+			l.files, sized = append(l.files, file{path: path, stream: stdin}), false
 			continue
 		}
 		info, err := os.Stat(path)
@@ -108,8 +134,8 @@ func (s *rawFile) Read(p []byte) (int, error) {
 }
 
 func (l *Logs) open(f file) (*rawFile, error) {
-	if f.path == Stdin {
-		return &rawFile{ReadCloser: io.NopCloser(l.stdin), count: &l.read}, nil
+	if f.stream != nil {
+		return &rawFile{ReadCloser: io.NopCloser(f.stream), count: &l.read}, nil
 	}
 	opened, err := os.Open(f.path)
 	return &rawFile{ReadCloser: opened, count: &l.read}, err

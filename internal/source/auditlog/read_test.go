@@ -40,7 +40,7 @@ func lines(n int) (all []string) {
 func copied(events []observed.AuditEvent) (copies []observed.AuditEvent) {
 	for _, e := range events {
 		e.Identity.Groups = slices.Clone(e.Identity.Groups)
-		texts := []*string{(*string)(&e.Stage), &e.Identity.User, &e.Verb, &e.URI, &e.Reason}
+		texts := []*string{(*string)(&e.Stage), &e.Identity.User, &e.Verb, &e.URI, &e.Reason, &e.AuditID, &e.UserAgent, &e.Pod, &e.Node, &e.Address}
 		for i := range e.Identity.Groups {
 			texts = append(texts, &e.Identity.Groups[i])
 		}
@@ -88,7 +88,7 @@ func TestFields(t *testing.T) {
 	events, _ := readText(t, strings.TrimSuffix(line(0), "}")+`,"impersonatedUser":{"username":"bob","groups":["b"]},"responseStatus":{"code":429,"reason":"R"},`+
 		`"annotations":{"authorization.k8s.io/decision":"allow","apiserver.latency.k8s.io/apf-queue-wait":"1.5s"}}`)
 	want := observed.AuditEvent{
-		Key: events[0].Key, Stage: observed.StageComplete, Received: time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC),
+		Key: events[0].Key, AuditID: "id", Stage: observed.StageComplete, Received: time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC),
 		Identity: model.Identity{User: "bob", Groups: []string{"b"}}, Impersonated: true, Verb: "get", URI: "/0",
 		Code: 429, Reason: "R", ReachedAuthorizer: true, QueueWait: model.Some(1500 * time.Millisecond),
 	}
