@@ -3,10 +3,9 @@ package app
 import (
 	"context"
 	"fmt"
-	"os"
-	"runtime/debug"
 	"slices"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/traffic"
 	"github.com/kubectlapf/kubectl-apf/internal/explain"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -17,7 +16,7 @@ import (
 // TrafficOptions say which requests are replayed, and through what.
 type TrafficOptions struct {
 	Config   ConfigOptions
-	Filter   traffic.Filter
+	Filter   replay.Filter
 	Progress Progress
 }
 
@@ -40,22 +39,15 @@ func (a *App) Traffic(ctx context.Context, paths []string, t TrafficOptions) (*R
 	if err != nil {
 		return nil, err
 	}
-	replayer := &traffic.Replayer{Before: c.Change.Before, After: c.Change.After, Filter: t.Filter}
-	// Either setting would defeat the user's choice of the other, so both give way to it.
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		// Most of the heap is the tally's fixed tables, which need no room to double.
-		defer debug.SetGCPercent(debug.SetGCPercent(40))
-		// With the tables full, collecting sooner keeps the whole process under 100 MB. The limit is soft.
-		defer debug.SetMemoryLimit(debug.SetMemoryLimit(66 << 20))
-	}
-	tally := replayer.NewTally()
-	stop := t.Progress.start(logs.Size, logs.BytesRead)
-	summary, err := auditlog.Read(ctx, logs, replayer.Replay, tally.Add)
-	if stop(); err != nil {
+	tally := traffic.NewTally(c.Change.After)
+	replayer := &replay.Replayer{Before: c.Change.Before, After: c.Change.After, Estimator: model.WorkEstimator{Version: c.Change.After.Version}, Filter: t.Filter}
+	read, err := StreamRequests(ctx, logs, replayer, t.Progress, tally.Add)
+	if err != nil {
 		return nil, err
 	}
+	summary := read.Files
 
-	report := TrafficReport{tally.Report(), summary.SkippedLines, append([]auditlog.Skip{}, summary.Skipped...), len(c.files.ChangeNames()) > 0}
+	report := TrafficReport{tally.Report(read.Summary), summary.SkippedLines, append([]auditlog.Skip{}, summary.Skipped...), len(c.files.ChangeNames()) > 0}
 	result := &Result[TrafficReport]{Report: report, Source: c.Source()}
 	result.Warnings, result.Notes = leftOut(summary)
 	// The report abbreviates a ServiceAccount, and someone may have copied it from there.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
 
@@ -45,10 +46,7 @@ type Report struct {
 }
 
 // Period runs from the arrival of one request to that of another.
-type Period struct {
-	First time.Time `json:"first"`
-	Last  time.Time `json:"last"`
-}
+type Period = replay.Period
 
 // Share is the requests of something with a name.
 type Share struct {
@@ -103,17 +101,15 @@ type Move struct {
 }
 
 // Report ends the count.
-func (t *Tally) Report() *Report {
-	t.deduplicator.flush()
+func (t *Tally) Report(s *replay.Summary) *Report {
 	r := &Report{
-		Bypassed: t.byDisposition[bypassed], Refused: t.byDisposition[refused], FilteredOut: t.byDisposition[filteredOut],
-		Other429s: t.other429, Unanswered: t.unanswered, RepeatedEvents: t.deduplicator.repeats, CountedTwice: t.deduplicator.forgotten,
+		Bypassed: s.Bypassed, Refused: s.Refused, FilteredOut: s.FilteredOut,
+		Other429s: s.Other429s, Unanswered: s.Unanswered, RepeatedEvents: s.RepeatedEvents, CountedTwice: s.CountedTwice,
 		Approximate:   t.users.lossy || t.kinds.lossy || t.places.lossy || t.movers.lossy,
-		WithoutGroups: t.groupless,
-		Period:        t.kept.period(), LogPeriod: t.whole.period(),
+		WithoutGroups: s.WithoutGroups,
+		Period:        s.Period, LogPeriod: s.LogPeriod,
 		Minutes: []Minute{}, Unmatched: []string{},
 	}
-	t.deduplicator = nil // Its tables are half of the heap, and the rest of the report can use the room.
 	r.Users, r.Moves = t.byUser(), t.moves()
 	t.fillConfiguration(r)
 	for _, minute := range slices.Sorted(maps.Keys(t.minutes)) {
@@ -190,13 +186,16 @@ func ranked[T interface{ share() Share }](items []T) []T {
 }
 
 func (k kind) describe(r *row) string {
+	text := k.CanI("")
 	switch {
-	case !k.namespaced:
-		return k.text
+	case !k.Namespaced():
+		return text
+	case k.noNamespace:
+		return text + " -A"
 	case r.manyNamespaces:
-		return k.text + " in several namespaces"
+		return text + " in several namespaces"
 	}
-	return k.text + " -n " + r.namespace
+	return text + " -n " + r.namespace
 }
 
 func (w waits) summary() *Wait {
@@ -204,13 +203,6 @@ func (w waits) summary() *Wait {
 		return nil
 	}
 	return &Wait{w.requests, w.sum.Seconds() / float64(w.requests), w.longest.Seconds()}
-}
-
-func (s span) period() *Period {
-	if s.first.IsZero() {
-		return nil
-	}
-	return &Period{s.first.UTC(), s.last.UTC()}
 }
 
 // MostThrottled are at most n users, those that APF rejected most often.

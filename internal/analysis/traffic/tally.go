@@ -1,3 +1,4 @@
+// Package traffic counts the requests of a log.
 package traffic
 
 import (
@@ -5,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
 
@@ -39,7 +41,7 @@ type heaviest[K comparable] struct {
 	lossy bool
 }
 
-func (h *heaviest[K]) add(key K, o *Outcome, counts Counts) {
+func (h *heaviest[K]) add(key K, o *replay.Request, counts Counts) {
 	r := h.rows[key]
 	if r == nil {
 		if h.rows == nil {
@@ -47,11 +49,11 @@ func (h *heaviest[K]) add(key K, o *Outcome, counts Counts) {
 		} else if len(h.rows) >= maxRows {
 			h.prune()
 		}
-		r = &row{namespace: o.namespace}
+		r = &row{namespace: o.Namespace}
 		h.rows[key] = r
 	}
 	r.Counts = r.plus(counts)
-	r.manyNamespaces = r.manyNamespaces || r.namespace != o.namespace
+	r.manyNamespaces = r.manyNamespaces || r.namespace != o.Namespace
 }
 
 // prune drops every tie with the median too, so that the map's order decides nothing.
@@ -91,87 +93,49 @@ func (w waits) plus(other waits) waits {
 	return waits{w.requests + other.requests, w.sum + other.sum, max(w.longest, other.longest)}
 }
 
-// span is the earliest and the latest of some times.
-type span struct{ first, last time.Time }
-
-func (s *span) cover(t time.Time) {
-	if t.IsZero() {
-		return
-	}
-	if s.first.IsZero() || t.Before(s.first) {
-		s.first = t
-	}
-	if t.After(s.last) {
-		s.last = t
-	}
-}
-
-// Tally counts outcomes, each request once, in bounded memory.
+// Tally counts requests in bounded memory.
 type Tally struct {
-	config       *model.Config
-	deduplicator *deduplicator
+	config *model.Config
 
-	byDisposition        [filteredOut + 1]int
-	other429, unanswered int
-	groupless            int
-	whole, kept          span
-	routes               map[route]Counts
-	waits                map[*model.Schema]waits
-	minutes              map[int64]Counts
-	users                heaviest[string]
-	kinds                heaviest[ofUser[kind]]
-	places               heaviest[ofUser[*model.Level]]
-	movers               heaviest[ofUser[route]]
+	routes  map[route]Counts
+	waits   map[*model.Schema]waits
+	minutes map[int64]Counts
+	users   heaviest[string]
+	kinds   heaviest[ofUser[kind]]
+	places  heaviest[ofUser[*model.Level]]
+	movers  heaviest[ofUser[route]]
 }
 
-// NewTally starts a count of this replayer's outcomes.
-func (r *Replayer) NewTally() *Tally {
-	t := &Tally{config: r.After, routes: map[route]Counts{}, waits: map[*model.Schema]waits{}, minutes: map[int64]Counts{}}
-	t.deduplicator = newDeduplicator(t.count)
-	return t
+// NewTally starts a count of requests that this configuration classified.
+func NewTally(config *model.Config) *Tally {
+	return &Tally{config: config, routes: map[route]Counts{}, waits: map[*model.Schema]waits{}, minutes: map[int64]Counts{}}
 }
 
-// Add takes the next outcomes of the log.
-func (t *Tally) Add(outcomes []Outcome) {
-	for i := range outcomes {
-		t.deduplicator.add(&outcomes[i])
-	}
-}
-
-func (t *Tally) count(o *Outcome) {
-	t.byDisposition[o.disposition]++
-	if t.whole.cover(o.received); o.disposition == filteredOut {
-		return
-	}
-	if t.kept.cover(o.received); o.other429 {
-		t.other429++
-	}
-	if o.disposition != classified {
-		return
-	}
+// Add counts a request.
+func (t *Tally) Add(o *replay.Request) {
 	counts := Counts{Requests: 1}
-	if o.throttled {
+	if o.Outcome.Throttled() {
 		counts.Throttled = 1
 	}
-	if o.stage == 0 {
-		t.unanswered++
-	}
-	if o.groupless {
-		t.groupless++
-	}
-	way := route{o.before, o.after}
+	way := route{o.Before, o.Schema}
 	t.routes[way] = t.routes[way].plus(counts)
-	if o.wait.Known {
-		t.waits[o.after] = t.waits[o.after].plus(waits{1, o.wait.Value, o.wait.Value})
+	if wait := o.LoggedWait; wait.Known {
+		t.waits[o.Schema] = t.waits[o.Schema].plus(waits{1, wait.Value, wait.Value})
 	}
-	if !o.received.IsZero() {
-		minute := o.received.Truncate(time.Minute).Unix()
+	if !o.Arrived.IsZero() {
+		minute := o.Arrived.Truncate(time.Minute).Unix()
 		t.minutes[minute] = t.minutes[minute].plus(counts)
 	}
-	t.users.add(o.user, o, counts)
-	t.kinds.add(ofUser[kind]{o.user, o.kind}, o, counts)
-	t.places.add(ofUser[*model.Level]{o.user, o.after.Level}, o, counts)
+	t.users.add(o.User, o, counts)
+	t.kinds.add(ofUser[kind]{o.User, kind{o.Kind, o.Namespace == ""}}, o, counts)
+	t.places.add(ofUser[*model.Level]{o.User, o.Schema.Level}, o, counts)
 	if way.moves() {
-		t.movers.add(ofUser[route]{o.user, way}, o, counts)
+		t.movers.add(ofUser[route]{o.User, way}, o, counts)
 	}
+}
+
+// kind is a request without its object's name and namespace, of which there is no end.
+type kind struct {
+	model.RequestKind
+	noNamespace bool
 }

@@ -1,5 +1,4 @@
-// Package traffic replays the requests of an audit log through the classifier, and counts them.
-package traffic
+package replay
 
 import (
 	"net/http"
@@ -32,11 +31,20 @@ func (f *Filter) keeps(e *observed.AuditEvent) bool {
 	return !slices.ContainsFunc(f.Groups, func(group string) bool { return !e.Identity.InGroup(group) })
 }
 
+// ConfigSince is a configuration, and when it came into force.
+type ConfigSince struct {
+	Since  time.Time
+	Config *model.Config
+}
+
 // Replayer classifies events. It is safe for concurrent use.
 type Replayer struct {
 	// Before and After are the same if there is no change to try.
 	Before, After *model.Config
-	Filter        Filter
+	// History, if there is one, is in order of time and stands in for both. Its first entry reaches back to any time.
+	History   []ConfigSince
+	Estimator model.WorkEstimator
+	Filter    Filter
 
 	scratches sync.Pool
 }
@@ -57,8 +65,8 @@ const (
 	filteredOut
 )
 
-// Outcome is a classified event. It holds nothing of the event's memory.
-type Outcome struct {
+// Record is a classified event. It holds nothing of the event's memory.
+type Record struct {
 	key         uint64
 	stage       stages
 	longRunning bool
@@ -70,11 +78,12 @@ type Outcome struct {
 	wait                model.Maybe[time.Duration]
 	before, after       *model.Schema
 	user, namespace     string
-	kind                kind
+	kind                model.RequestKind
+	latency             model.Maybe[time.Duration]
 }
 
 // Replay classifies a run of events.
-func (r *Replayer) Replay(events []observed.AuditEvent) []Outcome {
+func (r *Replayer) Replay(events []observed.AuditEvent) []Record {
 	s, ok := r.scratches.Get().(*scratch)
 	if !ok {
 		s = &scratch{map[uint64]struct{}{}, targets{}}
@@ -89,24 +98,24 @@ func (r *Replayer) Replay(events []observed.AuditEvent) []Outcome {
 			answered[events[i].Key] = struct{}{}
 		}
 	}
-	outcomes := make([]Outcome, 0, len(answered))
+	records := make([]Record, 0, len(answered))
 	for i := range events {
 		e := &events[i]
 		if _, ok := answered[e.Key]; !ok || e.Stage != observed.StageReceived {
-			outcomes = append(outcomes, r.outcome(*e, s.targets.of(e)))
+			records = append(records, r.record(*e, s.targets.of(e)))
 		}
 	}
-	return outcomes
+	return records
 }
 
-func (r *Replayer) outcome(e observed.AuditEvent, to *target) Outcome {
+func (r *Replayer) record(e observed.AuditEvent, to *target) Record {
 	groupless := e.Identity.User != "" && len(e.Identity.Groups) == 0
 	if groupless {
 		e.Identity = model.Authenticated(e.Identity.User)
 	}
 	request := &to.request
 	bypasses := request.BypassesAPF(r.After.Version)
-	o := Outcome{key: e.Key, stage: stageOf(e.Stage), longRunning: bypasses || request.Verb == "watch", received: e.Received, groupless: groupless}
+	o := Record{key: e.Key, stage: stageOf(e.Stage), longRunning: bypasses || request.Verb == "watch", received: e.Received, groupless: groupless}
 	// APF answers in plain text, before the authorizer. A 429 relayed from an aggregated server has no reason either.
 	o.throttled = e.Code == http.StatusTooManyRequests && e.Reason == "" && !e.ReachedAuthorizer && !bypasses
 	o.other429 = e.Code == http.StatusTooManyRequests && !o.throttled
@@ -121,6 +130,9 @@ func (r *Replayer) outcome(e observed.AuditEvent, to *target) Outcome {
 		o.after = r.After.Classify(e.Identity, request)
 		if o.before = o.after; r.Before != r.After {
 			o.before = r.Before.Classify(e.Identity, request)
+		}
+		if !e.Logged.IsZero() && !e.Received.IsZero() && o.stage != 0 && (!o.longRunning || o.stage == started) {
+			o.latency = model.Some(e.Logged.Sub(e.Received))
 		}
 		o.wait, o.kind = e.QueueWait, to.kind
 		o.user, o.namespace = truncated(e.Identity.User), to.namespace

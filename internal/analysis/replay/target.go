@@ -1,4 +1,4 @@
-package traffic
+package replay
 
 import (
 	"net/http"
@@ -14,7 +14,7 @@ const maxTargets = 1024
 // target is what a verb and a path ask for.
 type target struct {
 	request   model.Request
-	kind      kind
+	kind      model.RequestKind
 	namespace string
 }
 
@@ -46,19 +46,12 @@ func (known targets) of(e *observed.AuditEvent) *target {
 	return t
 }
 
-// kind is a request in words, without its object's name and namespace, of which there is no end.
-type kind struct {
-	text       string
-	namespaced bool
-}
-
-func kindOf(request model.Request) kind {
+func kindOf(request model.Request) model.RequestKind {
 	k := request.Kind()
-	text, namespaced := k.CanI(""), k.Namespaced()
-	if namespaced && request.Namespace == "" {
-		text, namespaced = text+" -A", false
+	for _, text := range []*string{&k.Verb, &k.APIGroup, &k.Resource, &k.Subresource, &k.Path} {
+		*text = truncated(*text)
 	}
-	return kind{truncated(text), namespaced}
+	return k
 }
 
 // maxNameBytes bounds what is kept of a name or a path, which a client can make a megabyte long.

@@ -1,4 +1,4 @@
-package traffic
+package replay
 
 import (
 	"maps"
@@ -37,31 +37,31 @@ func stageOf(stage observed.AuditStage) stages {
 
 // deduplicator lets each request through one time, whichever of its stages a log has, in any order and however often.
 type deduplicator struct {
-	count func(*Outcome)
+	count func(*Record)
 	// Watches last through millions of other requests, so they have a seenSet of their own.
 	requests, longRunning seenSet
 	sample                map[uint64]struct{}
 	// arrivals await an answer, which alone tells of impersonation and of a 429. The newer ones come first.
-	arrivals [2]map[uint64]Outcome
+	arrivals [2]map[uint64]Record
 
 	repeats, forgotten int
 }
 
-func newDeduplicator(count func(*Outcome)) *deduplicator {
+func newDeduplicator(count func(*Record)) *deduplicator {
 	return &deduplicator{
 		count: count, requests: newSeenSet(requestSlots), longRunning: newSeenSet(longRunningSlots),
-		sample: map[uint64]struct{}{}, arrivals: [2]map[uint64]Outcome{{}, {}},
+		sample: map[uint64]struct{}{}, arrivals: [2]map[uint64]Record{{}, {}},
 	}
 }
 
-func (c *deduplicator) seenSetOf(o *Outcome) *seenSet {
+func (c *deduplicator) seenSetOf(o *Record) *seenSet {
 	if o.longRunning {
 		return &c.longRunning
 	}
 	return &c.requests
 }
 
-func (c *deduplicator) add(o *Outcome) {
+func (c *deduplicator) add(o *Record) {
 	if o.stage != 0 {
 		delete(c.arrivals[0], o.key)
 		delete(c.arrivals[1], o.key)
@@ -73,7 +73,7 @@ func (c *deduplicator) add(o *Outcome) {
 	}
 }
 
-func (c *deduplicator) admit(o *Outcome, stage stages) {
+func (c *deduplicator) admit(o *Record, stage stages) {
 	if before := c.seenSetOf(o).mark(o.key, stage); before != 0 {
 		if before&o.stage != 0 {
 			c.repeats++
@@ -97,7 +97,7 @@ func (c *deduplicator) flushOlder() {
 		c.admit(&o, started)
 	}
 	clear(older)
-	c.arrivals = [2]map[uint64]Outcome{older, c.arrivals[0]}
+	c.arrivals = [2]map[uint64]Record{older, c.arrivals[0]}
 }
 
 func (c *deduplicator) flush() {
