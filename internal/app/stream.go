@@ -110,20 +110,27 @@ func (a *App) openRecording(t StreamOptions) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch end := opened.End.Format(time.RFC3339); opened.Condition {
-	case recording.CutOff:
-		a.Note(fmt.Sprintf("%s was cut off, or is still being written; it plays up to %s", t.Play, end))
-	case recording.Damaged:
-		a.Warn(fmt.Sprintf("%s is damaged; what is sound plays, up to %s. For the rest, copy it again", t.Play, end))
-	case recording.WrongChecksum:
-		a.Warn(t.Play + " is damaged: its checksum is wrong. All of it plays, but a name or a number may have changed, so copy it again")
-	}
+	warnings, notes := recordingFaults(t.Play, opened.Condition, opened.End)
+	a.Warn(warnings...)
+	a.Note(notes...)
 	s := newStream(name)
 	s.Source, s.SpansTime, s.Close = opened, true, opened.Close
 	if t.OnScreen {
 		s.Source = opened.Player()
 	}
 	return s, nil
+}
+
+func recordingFaults(name string, condition recording.Condition, last time.Time) (warnings, notes []string) {
+	switch end := last.Format(time.RFC3339); condition {
+	case recording.CutOff:
+		notes = append(notes, fmt.Sprintf("%s was cut off, or is still being written; it plays up to %s", name, end))
+	case recording.Damaged:
+		warnings = append(warnings, fmt.Sprintf("%s is damaged; what is sound plays, up to %s. For the rest, copy it again", name, end))
+	case recording.WrongChecksum:
+		warnings = append(warnings, name+" is damaged: its checksum is wrong. All of it plays, but a name or a number may have changed, so copy it again")
+	}
+	return warnings, notes
 }
 
 // record saves each sample on its way. If the disk fails, a screen stays up

@@ -1,11 +1,30 @@
 package model
 
+import "maps"
+
 // Storage is what a server reports of the numbers that its work estimator uses.
 type Storage struct {
 	// Objects and Bytes are totals by RESOURCE.GROUP. The server reports -1 for one that it lacks.
-	Objects, Bytes map[string]int64
+	Objects map[string]int64 `json:"objects,omitempty"`
+	Bytes   map[string]int64 `json:"bytes,omitempty"`
 	// Gates are its feature gates.
-	Gates map[string]bool
+	Gates map[string]bool `json:"gates,omitempty"`
+}
+
+// Include adds another reading. Each resource keeps the one in which it had the most objects.
+func (s *Storage) Include(other Storage) {
+	if s.Objects == nil && len(other.Objects)+len(other.Gates) > 0 {
+		*s = Storage{Objects: map[string]int64{}, Bytes: map[string]int64{}, Gates: map[string]bool{}}
+	}
+	for name, count := range other.Objects {
+		if most, seen := s.Objects[name]; !seen || count >= most {
+			s.Objects[name] = count
+			if bytes, sized := other.Bytes[name]; sized {
+				s.Bytes[name] = bytes
+			}
+		}
+	}
+	maps.Copy(s.Gates, other.Gates)
 }
 
 // ObjectStats describe the objects of one resource, in all namespaces together.

@@ -41,8 +41,8 @@ type Metrics struct {
 	Missing []Family `json:"missing,omitempty"`
 	// Prometheus is the address that the series were read from, if not from the server itself.
 	Prometheus string `json:"prometheus,omitempty"`
-	// Storage is read only for a single look at a cluster, never for a series of samples.
-	Storage model.Storage `json:"-"`
+	// Storage is long and changes slowly, so most samples leave it empty.
+	Storage model.Storage `json:"storage,omitzero"`
 }
 
 // Family names a figure that a source of metrics can lack.

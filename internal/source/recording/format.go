@@ -3,6 +3,7 @@
 package recording
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 )
@@ -28,6 +29,13 @@ var (
 	errTooLarge     = fmt.Errorf("it is larger than the limit of %d MiB", maxRecordBytes>>20)
 	errTooManyItems = fmt.Errorf("its lists have more than the limit of %d items", maxRecordItems)
 )
+
+// Recognize tells whether a text begins as a recording of any version does.
+func Recognize(head []byte) bool {
+	var h header
+	line, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
+	return json.Unmarshal(line, &h) == nil && h.Format == formatName
+}
 
 func checkHeader(name string, line []byte) error {
 	var h header

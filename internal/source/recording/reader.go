@@ -55,11 +55,17 @@ func (r *reader) next() (observed.Sample, error) {
 	if err != nil {
 		return observed.Sample{}, err
 	}
+	return r.parse(line)
+}
+
+// parse checks the line that was read last.
+func (r *reader) parse(line []byte) (observed.Sample, error) {
 	if err := checkSize(line); err != nil {
 		return observed.Sample{}, r.errLine(err)
 	}
 	var sample observed.Sample
-	if err = json.Unmarshal(line, &sample); err == nil {
+	err := json.Unmarshal(line, &sample)
+	if err == nil {
 		err = validate(&sample)
 	} else if r.end != nil && !json.Valid(line) {
 		return observed.Sample{}, errCutOff

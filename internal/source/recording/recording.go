@@ -44,7 +44,7 @@ func openFile(path string, x *index) (*Recording, error) {
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open the recording: %w\nCheck its permissions: at first only its maker may read it", err)
+		return nil, errOpen(err)
 	}
 	r, err := open(path, file, info.Size(), x)
 	if err != nil {
@@ -76,20 +76,13 @@ func open(name string, content io.ReaderAt, size int64, x *index) (*Recording, e
 		return configured
 	})
 	if err != nil {
-		r.Condition = checkGzip(r.section())
-	}
-	ended := errors.Is(err, errCutOff)
-	switch damaged := r.Condition == Damaged || r.Condition == WrongChecksum; {
-	case damaged && (r.Start.IsZero() || !configured):
-		return nil, fmt.Errorf("%s is damaged, and not even its first sample is sound\nCopy it again from where it was recorded", name)
-	case damaged && !ended:
-		r.Condition = Damaged
-	case ended:
-		r.Condition = max(r.Condition, CutOff)
-	case err != nil:
-		return nil, err
+		r.Condition, err = judge(r.section(), err)
 	}
 	switch {
+	case err != nil:
+		return nil, err
+	case r.Condition >= Damaged && (r.Start.IsZero() || !configured):
+		return nil, errUnsound(name)
 	case r.Start.IsZero():
 		return nil, errNoSamples(name)
 	case !configured:

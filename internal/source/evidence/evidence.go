@@ -1,0 +1,178 @@
+// Package evidence tells the files that people keep of an incident apart by their content, and hands each to its reader.
+package evidence
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/kubectlapf/kubectl-apf/internal/observed"
+	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
+	"github.com/kubectlapf/kubectl-apf/internal/source/recording"
+	"github.com/kubectlapf/kubectl-apf/internal/source/serverlog"
+)
+
+// Files are the evidence among some paths.
+type Files struct {
+	// All are in the order in which they were named.
+	All        []observed.EvidenceFile
+	Recordings recording.Set
+	AuditLogs  []auditlog.File
+	ServerLogs serverlog.Logs
+
+	// Strays are empty, or were in a directory and are no evidence.
+	Strays []string
+	// Failures are those of files in a directory that are evidence, or may be, and cannot be read.
+	Failures []error
+	// Subdirectories were not read.
+	Subdirectories []string
+
+	// auditHeads are the starts of the audit logs, which can be read without using up a pipe.
+	auditHeads []auditlog.File
+	seen       map[string]bool
+	cleanups   []func() error
+}
+
+// Find reads the head of each file that the paths name. A directory gives the files directly inside it.
+func Find(ctx context.Context, paths []string, stdin io.Reader) (*Files, error) {
+	f := &Files{seen: map[string]bool{}}
+	for _, path := range paths {
+		var err error
+		if info, statErr := os.Stat(path); path != auditlog.Stdin && statErr == nil && info.IsDir() {
+			err = f.addDir(ctx, path)
+		} else {
+			err = f.add(ctx, path, stdin, false)
+		}
+		if err != nil {
+			return nil, errors.Join(err, f.Close())
+		}
+	}
+	f.Recordings = recording.NewSet(f.Recordings)
+	f.dateServerLogs(ctx)
+	return f, nil
+}
+
+// Close removes the temporary copies of pipes.
+func (f *Files) Close() (err error) {
+	for _, cleanup := range f.cleanups {
+		err = errors.Join(err, cleanup())
+	}
+	f.cleanups = nil
+	return err
+}
+
+func (f *Files) addDir(ctx context.Context, dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return unreadable(dir, err)
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		switch info, err := os.Stat(path); {
+		case err != nil: // A link to a log that has been rotated away.
+		case info.IsDir():
+			f.Subdirectories = append(f.Subdirectories, path)
+		case info.Mode().IsRegular():
+			f.addFromDir(ctx, path)
+		}
+	}
+	return ctx.Err()
+}
+
+func (f *Files) addFromDir(ctx context.Context, path string) {
+	err := f.add(ctx, path, nil, true)
+	if _, stray := errors.AsType[notEvidence](err); stray {
+		f.Strays = append(f.Strays, path)
+	} else if err != nil {
+		f.Failures = append(f.Failures, err)
+	}
+}
+
+func (f *Files) add(ctx context.Context, path string, stdin io.Reader, inDir bool) error {
+	real, _ := filepath.EvalSymlinks(path) // One that fails is no other's twin.
+	if real == "" {
+		real = path
+	}
+	if real, _ = filepath.Abs(real); f.seen[real] || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	in, err := f.peek(path, stdin)
+	if err != nil {
+		return unreadable(path, err)
+	}
+	if in.inDir = inDir; len(bytes.TrimSpace(in.head)) == 0 && in.headErr == nil && len(in.head) < headBytes { // Rotation leaves the current log empty.
+		f.Strays = append(f.Strays, in.name())
+		return nil
+	}
+	kinds, err := f.read(ctx, in)
+	for _, kind := range kinds {
+		f.All, f.seen[real] = append(f.All, observed.EvidenceFile{Path: path, Kind: kind}), true
+	}
+	return err
+}
+
+// read gives the file to the reader of its kind. Text that was pasted together can be of two.
+func (f *Files) read(ctx context.Context, in *input) ([]observed.EvidenceKind, error) {
+	switch {
+	case recording.Recognize(in.head):
+		return one(observed.EvidenceRecording, f.addRecording(in))
+	case auditlog.Recognize(in.head):
+		f.addAuditLog(in)
+		return one(observed.EvidenceAuditLog, nil)
+	case serverlog.IsLog(in.head):
+		return one(observed.EvidenceServerLog, f.addServerLog(ctx, in))
+	}
+	return nil, refuse(in)
+}
+
+func one(kind observed.EvidenceKind, err error) ([]observed.EvidenceKind, error) {
+	if err != nil {
+		return nil, err
+	}
+	return []observed.EvidenceKind{kind}, nil
+}
+
+func (f *Files) addAuditLog(in *input) {
+	log := auditlog.File{Path: in.path, Size: in.size, Stream: in.pipe, InDir: in.inDir}
+	if f.AuditLogs = append(f.AuditLogs, log); in.pipe != nil {
+		log.Stream = bytes.NewReader(in.head)
+	}
+	f.auditHeads = append(f.auditHeads, log)
+}
+
+func (f *Files) addRecording(in *input) error {
+	path, err := f.stored(in)
+	if err != nil {
+		return err
+	}
+	file, err := recording.OpenFile(in.name(), path)
+	if err == nil {
+		f.Recordings = append(f.Recordings, file)
+	}
+	return err
+}
+
+func (f *Files) addServerLog(ctx context.Context, in *input) error {
+	path, err := f.stored(in)
+	if err != nil {
+		return err
+	}
+	file, err := serverlog.Open(ctx, in.name(), path)
+	if errors.Is(err, serverlog.ErrNoRequest) {
+		return notEvidence{in.name(), fmt.Sprint(err), "kube-apiserver logs each request from -v=3. For a client's log, run: kubectl apf explain --log FILE"}
+	}
+	if err == nil {
+		f.ServerLogs = append(f.ServerLogs, file)
+	}
+	return err
+}
+
+// Has reports whether any file is of one of the kinds.
+func (f *Files) Has(kinds ...observed.EvidenceKind) bool {
+	return slices.ContainsFunc(f.All, func(file observed.EvidenceFile) bool { return slices.Contains(kinds, file.Kind) })
+}

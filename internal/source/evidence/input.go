@@ -1,0 +1,95 @@
+package evidence
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
+	"github.com/kubectlapf/kubectl-apf/internal/source/logfile"
+)
+
+// headBytes is how much of a file tells its kind.
+const headBytes = 256 << 10
+
+// input is a file or a pipe whose head has been read.
+type input struct {
+	path string
+	// inDir is true if the user named only its directory, which may hold other things too.
+	inDir bool
+	// size is negative for a pipe.
+	size     int64
+	modified time.Time
+	// head is the start of its text, and headErr why there is no more of that.
+	head    []byte
+	headErr error
+	// pipe gives a pipe's bytes from the first.
+	pipe io.Reader
+}
+
+func (in *input) name() string {
+	if in.path == auditlog.Stdin {
+		return "standard input"
+	}
+	return in.path
+}
+
+func (f *Files) peek(path string, stdin io.Reader) (*input, error) {
+	in := &input{path: path, size: -1, modified: time.Now()}
+	stream := stdin
+	if path != auditlog.Stdin {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			in.size, in.modified = info.Size(), info.ModTime()
+			defer file.Close()
+		} else {
+			f.cleanups = append(f.cleanups, file.Close)
+		}
+		stream = file
+	}
+	var taken bytes.Buffer
+	if in.size < 0 {
+		in.pipe, stream = io.MultiReader(&taken, stream), io.TeeReader(stream, &taken)
+	}
+	text, err := logfile.Text(stream)
+	if err == nil {
+		in.head, err = io.ReadAll(io.LimitReader(text, headBytes))
+	}
+	if _, failed := errors.AsType[*fs.PathError](err); failed {
+		return nil, err
+	}
+	in.headErr = err
+	return in, nil
+}
+
+// stored is a path that can be read again and again. For a pipe it is that of a temporary copy.
+func (f *Files) stored(in *input) (string, error) {
+	if in.pipe == nil {
+		return in.path, nil
+	}
+	file, err := os.CreateTemp("", "kubectl-apf-")
+	if err == nil {
+		f.cleanups = append(f.cleanups, func() error { return os.Remove(file.Name()) })
+		_, err = io.Copy(file, in.pipe)
+		err = cmp.Or(err, file.Close())
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot keep a temporary copy of %s: %w\nSave it as a file, and name that", in.name(), err)
+	}
+	return file.Name(), nil
+}
+
+func unreadable(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %s: %w\nName a file that you may read, a directory, or - for standard input", name, err)
+}

@@ -1,0 +1,169 @@
+package recording
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/observed"
+)
+
+// handOverAfter is how long a file may say nothing of a server before another file speaks for it.
+const handOverAfter = 30 * time.Second
+
+// Set is several recordings read as one. They may follow each other, overlap or be copies.
+type Set []*File
+
+// NewSet puts the files in order of time.
+func NewSet(files []*File) Set {
+	return slices.SortedStableFunc(slices.Values(files), func(a, b *File) int { return a.Start.Compare(b.Start) })
+}
+
+// clusterOf is the UID of a mandatory object, which lasts as long as its cluster.
+func clusterOf(settings *observed.Settings) string {
+	if settings != nil {
+		for i := range settings.Levels {
+			if settings.Levels[i].Name == model.CatchAll {
+				return string(settings.Levels[i].UID)
+			}
+		}
+	}
+	return ""
+}
+
+// Clusters gives the name of the first file of each cluster.
+func (s Set) Clusters() (names []string) {
+	seen := sets.New("")
+	for _, f := range s {
+		if !seen.Has(f.cluster) {
+			names = append(names, f.Name)
+			seen.Insert(f.cluster)
+		}
+	}
+	return names
+}
+
+// Run emits the samples at full speed, decoding them on another goroutine. Where files
+// overlap, each server's come from one of them, since two recorders' would count twice.
+func (s Set) Run(ctx context.Context, emit func(observed.Sample)) error {
+	const batchBytes, batchesAhead = 256 << 10, 4
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	batches := make(chan []observed.Sample, batchesAhead)
+	var err error
+	go func() {
+		defer close(batches)
+		var batch []observed.Sample
+		size := 0
+		send := func() {
+			select {
+			case batches <- batch:
+			case <-ctx.Done():
+			}
+			batch, size = make([]observed.Sample, 0, len(batch)), 0
+		}
+		speakers := speakers{}
+		err = s.merge(ctx, nil, func(c *source) {
+			if sample, ok := speakers.pass(c); ok {
+				batch, size = append(batch, sample), size+len(c.reader.line)
+			}
+			if size >= batchBytes {
+				send()
+			}
+		})
+		send()
+	}()
+	for batch := range batches {
+		for i := 0; i < len(batch) && ctx.Err() == nil; i++ {
+			emit(batch[i])
+		}
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+// Survey gives each configuration and the highest count of each resource's objects. It decodes no other sample.
+func (s Set) Survey(ctx context.Context) (settings []observed.DatedSettings, storage model.Storage, err error) {
+	var last string
+	err = s.merge(ctx, [][]byte{[]byte(`"config"`), []byte(`"storage"`)}, func(c *source) {
+		if config := c.sample.Config; config != nil && config.Fingerprint() != last {
+			settings, last = append(settings, observed.DatedSettings{Since: c.sample.Time, Settings: config}), config.Fingerprint()
+		}
+		if c.sample.Metrics != nil {
+			storage.Include(c.sample.Metrics.Storage)
+		}
+	})
+	return settings, storage, err
+}
+
+// source is a file within a merge.
+type source struct {
+	*cursor
+	// config and topology came while another file spoke for their server.
+	config   *observed.Settings
+	topology *observed.Topology
+}
+
+// merge visits the file with the earliest sample, again and again. It keeps each file's own order, as playing it does.
+func (s Set) merge(ctx context.Context, only [][]byte, visit func(*source)) error {
+	var open []*source
+	defer func() {
+		for _, c := range open {
+			c.close()
+		}
+	}()
+	for (len(s) > 0 || len(open) > 0) && ctx.Err() == nil {
+		var next *source
+		if len(open) > 0 {
+			next = slices.MinFunc(open, func(a, b *source) int { return a.sample.Time.Compare(b.sample.Time) })
+		}
+		if next == nil || len(s) > 0 && s[0].Start.Before(next.sample.Time) {
+			c, err := s[0].open(only)
+			if err != nil {
+				return err
+			}
+			next = &source{cursor: c}
+			s, open = s[1:], append(open, next)
+		} else {
+			visit(next)
+		}
+		if err := next.advance(); err != nil {
+			return err
+		}
+		if next.ended {
+			next.close()
+			open = slices.DeleteFunc(open, func(c *source) bool { return c == next })
+		}
+	}
+	return ctx.Err()
+}
+
+// speakers are the files that each server's samples come from.
+type speakers map[string]speaker
+
+type speaker struct {
+	*source
+	last time.Time
+}
+
+// pass gives a file's sample, unless another file speaks for its server.
+func (s speakers) pass(c *source) (observed.Sample, bool) {
+	sample := c.sample
+	c.config, c.topology = cmp.Or(sample.Config, c.config), cmp.Or(sample.Topology, c.topology)
+	now, known := s[sample.Server]
+	if known && now.source != c {
+		silence := sample.Time.Sub(now.last)
+		if silence <= 0 || !now.ended && silence < handOverAfter {
+			return sample, false
+		}
+	}
+	if sample.Time.After(now.last) {
+		now.last = sample.Time
+	}
+	s[sample.Server] = speaker{c, now.last}
+	sample.Config, sample.Topology, c.config, c.topology = c.config, c.topology, nil, nil
+	return sample, true
+}
