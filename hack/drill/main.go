@@ -3,6 +3,7 @@
 //
 //	go run ./hack/drill -scenarios=flood,crowd -seeds=1,2 -out=incidents
 //	go run ./hack/drill -rescore -out=incidents
+//	go run ./hack/drill -night -out=night
 package main
 
 import (
@@ -31,7 +32,8 @@ var (
 	kubeVersion   = flag.String("kube-version", lab.Current, "the server's version, such as "+lab.Legacy)
 	plugin        = flag.String("plugin", "bin/kubectl-apf", "the built plugin")
 	out           = flag.String("out", "", "directory for the recordings and their truth (default a new temporary one)")
-	keepLogs      = flag.Bool("keep-logs", false, "keep the server's log, and an audit log, in -out")
+	keepLogs      = flag.Bool("keep-logs", false, "keep the server's log, an audit log and a scrape of the metrics in -out")
+	night         = flag.Bool("night", false, "stage a night of several incidents, and score report on each kind of evidence")
 	rescore       = flag.Bool("rescore", false, "stage nothing, and score what -out holds")
 )
 
@@ -55,6 +57,9 @@ func run() (err error) {
 		if err := stage(ctx); err != nil {
 			return err
 		}
+	}
+	if *night {
+		return reportNight(ctx, os.Stdout, *out)
 	}
 	return report(ctx, os.Stdout, *out, *incidents)
 }
@@ -86,6 +91,9 @@ func stage(ctx context.Context) (err error) {
 	fmt.Fprintln(os.Stderr, "Recording to", *out)
 
 	options := drill.Options{KubeVersion: *kubeVersion, Plugin: *plugin}
+	if *night {
+		return stageNight(ctx, options, seeds[0])
+	}
 	logs := filepath.Join(*out, time.Now().Format("20060102-150405"))
 	if *keepLogs {
 		options.AuditLog = logs + "-audit.log"
@@ -96,7 +104,7 @@ func stage(ctx context.Context) (err error) {
 	}
 	defer func() {
 		if *keepLogs {
-			err = errors.Join(err, copyFile(logs+"-server.log", cluster.LogPath()))
+			err = errors.Join(err, copyFile(logs+"-server.log", cluster.LogPath()), cluster.SaveMetrics(ctx, logs+"-metrics.txt"))
 		}
 		err = errors.Join(err, cluster.Close())
 	}()

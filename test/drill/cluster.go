@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -166,6 +167,24 @@ func (c *Cluster) Drain(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// SaveMetrics writes one scrape, which has the object counts.
+func (c *Cluster) SaveMetrics(ctx context.Context, path string) error {
+	scrape, err := c.Get(ctx, "/metrics")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, scrape, 0o644)
+}
+
+// SaveConfig writes the FlowSchemas and levels, as an operator would export them.
+func (c *Cluster) SaveConfig(ctx context.Context, path string) error {
+	export, err := exec.CommandContext(ctx, c.Release.Kubectl, "--kubeconfig", c.Kubeconfig, "get", "flowschemas,prioritylevelconfigurations", "-o", "yaml").Output()
+	if err != nil {
+		return fmt.Errorf("exporting the configuration: %w", err)
+	}
+	return os.WriteFile(path, export, 0o644)
 }
 
 // connect returns a client whose connection is open, so that an incident does not start with handshakes.

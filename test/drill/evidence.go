@@ -146,6 +146,12 @@ func (p *Phase) confirm(log []Served) (doubts []string) {
 			p.Victims = append(p.Victims, e.User)
 		}
 	}
+	if p.Fix != nil {
+		level := p.Causes[0].Level
+		if p.Fix.MeanWaiting = newPeriod(log, p.End.Add(settling), p.Fix.LoadEnd).level(level, nil).MeanWaiting; p.Fix.MeanWaiting >= 1 {
+			doubts = append(doubts, fmt.Sprintf("%s: the fix did not help: %.1f requests waited on average", level, p.Fix.MeanWaiting))
+		}
+	}
 	for _, cause := range p.Causes {
 		e := cause.Evidence
 		need := func(holds bool, format string, figure float64) {

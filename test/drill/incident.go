@@ -30,6 +30,16 @@ type Phase struct {
 	Victims []string `json:"victims"`
 	// Steady is how every steady client fared, victim or not.
 	Steady []ClientEvidence `json:"steadyClients"`
+	// Fix, if set, is a change of configuration that ended the phase while its load went on.
+	Fix *Fix `json:"fix,omitempty"`
+}
+
+// Fix was applied at the end of a phase.
+type Fix struct {
+	// LoadEnd is when the phase's load stopped.
+	LoadEnd time.Time `json:"loadEnd"`
+	// MeanWaiting is in the phase's level, once the fix has settled.
+	MeanWaiting float64 `json:"meanWaiting"`
 }
 
 // Cause is one right answer. Culprit, Request and Webhook are all empty where nobody is to blame.

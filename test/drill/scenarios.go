@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -134,14 +135,19 @@ func requestCrowd(s *setup) Plan {
 	}
 }
 
-// slowWebhook's caller sends at the same rate before and after the webhook turns slow.
 func slowWebhook(s *setup) Plan {
+	plan := s.webhookPlan(0)
+	plan.Midway = s.evenSeed()
+	return plan
+}
+
+// webhookPlan's caller sends at the same rate before and after the webhook turns slow. The seed chooses a delay of 0.
+func (s *setup) webhookPlan(delay time.Duration) Plan {
 	caller := s.account(s.namespace())
 	hook := s.webhook(caller)
-	delay := time.Duration(s.between(5, 50)) * 100 * time.Millisecond
+	delay = cmp.Or(delay, time.Duration(s.between(5, 50))*100*time.Millisecond)
 	rate := max(25, 1.3*serverSeats/delay.Seconds())
 	return Plan{
-		Midway:     s.evenSeed(),
 		Steady:     []*Load{s.victim()},
 		Background: []*Load{{Client: caller, Requests: []Request{createSecret(caller)}, Rate: rate, Workers: s.between(90, 160)}},
 		Phases: []PlannedPhase{{

@@ -161,14 +161,18 @@ func (s *setup) apply(manifest string) {
 	})
 }
 
-// isolate applies the plugin's own advice for a user, and returns the level that the server then gives it.
-func (s *setup) isolate(user string) (level string) {
-	var manifest string
+// isolation is the plugin's own advice for a user.
+func (s *setup) isolation(user string) (manifest string) {
 	s.do(func() (err error) {
 		manifest, err = s.cluster.Plugin(s.ctx, "suggest", "isolate", "--as="+user, "--seats=2")
 		return err
 	})
-	s.apply(manifest)
+	return manifest
+}
+
+// isolate applies a user's isolation, and returns the level that the server then gives it.
+func (s *setup) isolate(user string) (level string) {
+	s.apply(s.isolation(user))
 	s.do(func() error {
 		verdict, err := s.cluster.Classify(s.ctx, lab.Identity{As: user}, http.MethodGet, "/api/v1/configmaps?limit=1")
 		level = verdict.PriorityLevel

@@ -26,6 +26,8 @@ type Plan struct {
 	Midway bool
 	// Calm, if set, replaces the usual time before the first phase.
 	Calm time.Duration
+	// Rest, if set, is a calm after each phase.
+	Rest time.Duration
 
 	scenario string
 	setup    *setup
@@ -39,6 +41,8 @@ type PlannedPhase struct {
 	Length time.Duration
 	// Trouble, if set, is switched on for the phase, and off after it.
 	Trouble func(on bool)
+	// Fix, if set, is applied at the end of the phase, whose loads then run for as long again.
+	Fix func() error
 }
 
 // Prepare creates what a scenario needs. The caller closes the plan.
@@ -146,7 +150,19 @@ func (p *Plan) playPhases(ctx context.Context, observe Observer) (phases []Phase
 		}
 		phase.End = phase.Start.Add(cmp.Or(planned.Length, phaseLength))
 		sleep(ctx, time.Until(phase.End))
+		if planned.Fix != nil {
+			if err := planned.Fix(); err != nil {
+				return nil, errors.Join(err, stop())
+			}
+			sleep(ctx, phase.End.Sub(phase.Start))
+			phase.Fix = &Fix{LoadEnd: time.Now()}
+		}
 		phases = append(phases, phase)
+		if p.Rest > 0 {
+			endPhase()
+			endPhase = func() {}
+			sleep(ctx, p.Rest)
+		}
 	}
 	return phases, stop()
 }
