@@ -20,6 +20,8 @@ type Diagnosis struct {
 	Level *usage.Level
 	// Lasted is how long the level has been seen in trouble.
 	Lasted time.Duration
+	// At is when the evidence last gave it. It stays on show for some seconds more.
+	At time.Time
 
 	// Server is set where there are several, with the count of others that are in trouble too.
 	Server       string
@@ -71,6 +73,13 @@ type Culprit struct {
 // IsControlPlane reports whether capping it would slow the cluster itself.
 func (c Culprit) IsControlPlane() bool { return model.Identity{User: c.User}.IsControlPlane() }
 
+// Sent reports whether a user's request is the culprit's: it is that user, or a crowd that the request would be part of.
+func (c Culprit) Sent(user string, request model.RequestKind) bool {
+	return c.User != "" && c.User == user || c.TopRequest == request && (c.User == "" || c.Family != "" && c.Family == model.FamilyOf(user))
+}
+
+func (c Culprit) covers(f *usage.Flow) bool { return c.Sent(f.User, f.TopRequest) }
+
 // Slowness is what keeps requests in their seats.
 type Slowness struct {
 	// Request is the kind that is held up, where the dumps show it.
@@ -98,10 +107,7 @@ func (d *Diagnosis) Culprit() string {
 
 // Blames reports whether a flow is a culprit, or a member of one.
 func (d *Diagnosis) Blames(f *usage.Flow) bool {
-	return slices.ContainsFunc(d.Culprits, func(c Culprit) bool {
-		return c.Level == f.Level && (c.Name() == f.Name() || c.Family != "" && c.Family == model.FamilyOf(f.User) && c.TopRequest == f.TopRequest ||
-			c.User == "" && c.TopRequest == f.TopRequest)
-	})
+	return slices.ContainsFunc(d.Culprits, func(c Culprit) bool { return c.Level == f.Level && c.covers(f) })
 }
 
 // Severity is how much trouble something is in.

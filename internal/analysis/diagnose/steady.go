@@ -54,6 +54,10 @@ func (f *follower) follow(server *usage.Server, config *model.Config) {
 		e.lastCulprit = shown.Culprits[0].Name()
 	}
 	f.Assessment = e.assess()
+	f.Diagnosis.At = now
+	for i := range f.Others {
+		f.Others[i].At = now
+	}
 	maps.DeleteFunc(f.troubled, func(_ string, s span) bool { return now.Sub(s.last) >= holdFor })
 	if server.Updated.Known {
 		f.samples++

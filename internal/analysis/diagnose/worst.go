@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/usage"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
 
@@ -28,12 +29,7 @@ func (a strain) worseThan(b strain) bool {
 
 func (s *Snapshot) strain() strain {
 	total := strain{rank: s.Diagnosis.rank(), explained: s.Diagnosis.explains(), hurts: s.Diagnosis.VictimCount > 0}
-	// A mean of few dumps is high by chance.
-	for _, enough := range []float64{0.5, 10} {
-		if s.WindowSeconds.Value >= enough {
-			total.window++
-		}
-	}
+	total.window = windowRank(s.WindowSeconds)
 	// A window that spans a change of configuration mixes the trouble with its fix.
 	total.settled = !slices.ContainsFunc(s.ConfigChanges, func(at time.Time) bool { return s.Time.Sub(at) < usage.WindowSpan }) &&
 		!slices.ContainsFunc(s.Levels, func(l usage.Level) bool { return s.Config != nil && l.Type == "" && !l.Draining })
@@ -44,8 +40,7 @@ func (s *Snapshot) strain() strain {
 	}
 	for i := range s.Levels {
 		level, seconds := &s.Levels[i], s.WindowSeconds.Value
-		// The present counts too, so that the moment is at the height of the incident, and not as it ebbs.
-		total.waiting += math.Round(100*level.Clients.Total.Queued)/100 + harm(level)
+		total.waiting += waiting(level)
 		total.seats += seconds*level.Clients.Total.Seats + float64(level.SeatsInUse.Value)
 		total.rates = total.rates || level.RejectedPerSecond.Known
 	}
@@ -54,6 +49,28 @@ func (s *Snapshot) strain() strain {
 	}
 	return total
 }
+
+// strain orders the moments of one diagnosis, as Snapshot.strain orders those of all.
+func (d *Diagnosis) strain(server *usage.Server) strain {
+	s := strain{hurts: d.VictimCount > 0, explained: d.Isolation != nil, window: windowRank(server.WindowSeconds)}
+	if d.Level != nil {
+		s.waiting, s.seats = waiting(d.Level), d.Level.Clients.Total.Seats
+	}
+	return s
+}
+
+// windowRank is higher for a longer window, since a mean of few dumps is high by chance.
+func windowRank(seconds model.Maybe[float64]) (rank int) {
+	for _, enough := range []float64{0.5, 10} {
+		if seconds.Value >= enough {
+			rank++
+		}
+	}
+	return rank
+}
+
+// waiting counts the present as well as the window, so that it is highest at the height of an incident, and not as it ebbs.
+func waiting(l *usage.Level) float64 { return math.Round(100*l.Clients.Total.Queued)/100 + harm(l) }
 
 // Worst finds the worst moment among samples. The zero value is ready for use.
 type Worst struct {

@@ -54,3 +54,11 @@ func (l *Level) UnmetDemand() float64 {
 	}
 	return max(l.Demand.Value-float64(max(l.SeatLimit.Value, 1)), 0)
 }
+
+// DemandNow is the seats in use and waited for. A waiting request that no dump lists counts as one seat.
+func (l *Level) DemandNow() int {
+	if l.GoesByDemand() {
+		return int(l.Demand.Value + 0.5)
+	}
+	return l.SeatsInUse.Or(l.Executing).Value + max(l.Queued.Value, l.queuedSeats)
+}

@@ -104,7 +104,7 @@ func (m *measurement) level(name string) Level {
 	state, limits, rows := m.states[name], m.limits[name], m.levelsHeld[name]
 	level := Level{
 		Name: name, Draining: state.Draining, Activity: m.recent.of(m.recent.levels, name),
-		OldestWait: rows.oldestWait, Clients: m.clientsOf(name),
+		OldestWait: rows.oldestWait, queuedSeats: rows.queuedSeats, Clients: m.clientsOf(name),
 		CanBorrow: when(limits.Upper.Known, limits.Upper.Value > limits.Nominal.Value),
 	}
 	level.Demand.Value, level.Demand.Known = m.demand[name]

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	dumpWindow    = 5 * time.Second
+	// RateSpan is how far back a rate from the dumps goes.
+	RateSpan      = 5 * time.Second
 	metricsWindow = 30 * time.Second
 	// Readings closer than shortestWindow would magnify one event, and those further than longestWindow are not recent.
 	shortestWindow = 500 * time.Millisecond
@@ -65,7 +66,7 @@ func (d dumpCounters) with(at time.Time, levels []observed.LevelState) dumpCount
 		if _, last, _ := w.ends(); now.dispatched < last.dispatched || now.rejected < last.rejected {
 			w = nil
 		}
-		next[level.Name] = w.with(at, now, dumpWindow)
+		next[level.Name] = w.with(at, now, RateSpan)
 	}
 	return next
 }

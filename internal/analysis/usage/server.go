@@ -222,7 +222,7 @@ func (s *server) report(config *model.Config, now time.Time) Server {
 		Name: s.name, Version: s.version(config), Load: s.load, Polls: s.polls(config),
 		Updated:     model.Maybe[time.Time]{Value: s.updated, Known: !s.updated.IsZero()},
 		Problems:    append([]observed.Problem{}, s.problems...),
-		Concurrency: s.concurrency, current: !now.After(s.depthsExpire()),
+		Concurrency: s.concurrency, current: !now.After(s.depthsExpire()), expires: s.depthsExpire(),
 		PollOverdue: s.waiting, APFDisabled: s.apfDisabled(), DepthsAt: cmp.Or(s.dump.at, s.metrics.at), Recent429s: s.recent.tooManyRequests,
 	}
 	parts := []observed.Part{observed.PartLevels, observed.PartRequests, observed.PartMetrics, observed.PartConfig}

@@ -55,6 +55,17 @@ type Server struct {
 
 	// current is set while its queue depths are, even if other numbers are stale.
 	current bool
+	expires time.Time
+}
+
+// CurrentUntil is when the last of its queue depths goes out of date.
+func (s *Snapshot) CurrentUntil() (until time.Time) {
+	for i := range s.Servers {
+		if expires := s.Servers[i].expires; expires.After(until) {
+			until = expires
+		}
+	}
+	return until
 }
 
 // Recent429s are the counts within the window of the metrics.
@@ -151,6 +162,8 @@ type Level struct {
 	OldestWait time.Duration `json:"-"`
 	// CanBorrow is unknown without the configuration or the metrics.
 	CanBorrow model.Maybe[bool] `json:"-"`
+
+	queuedSeats int
 }
 
 // Schema is the state of one FlowSchema.

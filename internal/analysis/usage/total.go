@@ -123,7 +123,7 @@ func sumOf(same []*Level) Level {
 func (l *Level) add(other *Level) {
 	l.Activity = l.plus(other.Activity)
 	l.SeatLimit, l.NominalSeats = add(l.SeatLimit, other.SeatLimit), add(l.NominalSeats, other.NominalSeats)
-	l.Demand = add(l.Demand, other.Demand)
+	l.Demand, l.queuedSeats = add(l.Demand, other.Demand), l.queuedSeats+other.queuedSeats
 	l.Draining, l.OldestWait = l.Draining || other.Draining, max(l.OldestWait, other.OldestWait)
 	if other.Queues == nil || len(l.Queues) != len(other.Queues) {
 		l.Queues = nil
