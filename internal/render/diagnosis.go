@@ -17,14 +17,7 @@ const summaryRoom = 144
 
 // Summary says who or what is the cause, the kind of request, and who suffers.
 func Summary(d *diagnose.Diagnosis) string {
-	text := ""
-	if d.Server != "" {
-		text = "On " + d.Server
-		if d.OtherServers > 0 {
-			text += " (" + words.Count(d.OtherServers, "other") + " in trouble too)"
-		}
-		text += ": "
-	}
+	text := onServer(d)
 	if d.LastSeen {
 		text, d = text+"Last seen: ", lastSeen(d)
 	}
@@ -37,6 +30,17 @@ func Summary(d *diagnose.Diagnosis) string {
 		text += " This is weaker evidence: before 1.28 only waiting requests are listed."
 	}
 	return text
+}
+
+// onServer is empty unless there are several.
+func onServer(d *diagnose.Diagnosis) string {
+	switch {
+	case d.Server == "":
+		return ""
+	case d.OtherServers > 0:
+		return fmt.Sprintf("On %s (%s in trouble too): ", d.Server, words.Count(d.OtherServers, "other"))
+	}
+	return "On " + d.Server + ": "
 }
 
 // lastSeen is the diagnosis as it was made.

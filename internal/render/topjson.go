@@ -85,8 +85,8 @@ type victimJSON struct {
 	seatTimeJSON
 }
 
-func nullIfEmpty(text string) model.Maybe[string] {
-	return model.Maybe[string]{Value: text, Known: text != ""}
+func nullIfEmpty[T ~string](text T) model.Maybe[T] {
+	return model.Maybe[T]{Value: text, Known: text != ""}
 }
 
 // NewDiagnosisJSON takes the flags that name the cluster, for the command.

@@ -70,6 +70,27 @@ func levelChanges(before, after *LevelState) []string {
 	return append([]string{}, changes...)
 }
 
+// Edit is an object whose spec differs.
+type Edit struct {
+	Kind    model.Kind `json:"kind"`
+	Name    string   `json:"name"`
+	Changes []string `json:"changes"`
+}
+
+// Edits compares the objects alone, which is quick. It does not say what moves.
+func Edits(before, after *model.Config) []Edit {
+	edits := []Edit{}
+	for _, level := range compareLevels(before, after) {
+		if len(level.Changes) > 0 {
+			edits = append(edits, Edit{model.KindLevel, level.Name, level.Changes})
+		}
+	}
+	for _, schema := range compareSchemas(before, after, model.Maybe[model.Identity]{}, nil) {
+		edits = append(edits, Edit{model.KindSchema, schema.Name, schema.Changes})
+	}
+	return edits
+}
+
 // change is one phrase, or none if the values are equal.
 func change[T comparable](what string, before, after T) []string {
 	if before == after {
