@@ -29,6 +29,8 @@ type AuditEvent struct {
 	Identity     model.Identity
 	Impersonated bool
 	Verb, URI    string
+	// NoQuery is true if the log dropped the query from URI, as GKE's does. Paging and selectors are then unknown.
+	NoQuery bool
 	// Code and Reason are those of the response's status.
 	Code   int
 	Reason string

@@ -1,157 +1,205 @@
 package auditlog
 
 import (
-	"bytes"
-	"errors"
+	"encoding/binary"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/goccy/go-json"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
 
-// Why a line is skipped.
-var (
-	errBroken  = errors.New("it is cut off, or is not valid JSON")
-	errForeign = errors.New("it is not an audit event")
-	errTime    = errors.New("its requestReceivedTimestamp is not in RFC 3339, as 2026-01-31T02:00:00Z is")
-)
-
-// inPlace leaves strings in the text, which spares a dozen allocations an event.
-var inPlace = []json.DecodeOptionFunc{json.DecodeNoCopyString()}
-
-// wireEvent is an Event of audit.k8s.io, or with Items an EventList.
+// wireEvent is an Event of audit.k8s.io while it is read.
 type wireEvent struct {
-	Kind         string              `json:"kind"`
-	AuditID      string              `json:"auditID"`
-	Stage        observed.AuditStage `json:"stage"`
-	RequestURI   string              `json:"requestURI"`
-	Verb         string              `json:"verb"`
-	User         wireUser            `json:"user"`
-	Impersonated wireUser            `json:"impersonatedUser"`
-	Status       struct {
-		Code   int    `json:"code"`
-		Reason string `json:"reason"`
-	} `json:"responseStatus"`
-	SourceIPs   []string `json:"sourceIPs"`
-	UserAgent   string   `json:"userAgent"`
-	Logged      string   `json:"stageTimestamp"`
-	Received    string   `json:"requestReceivedTimestamp"`
-	Annotations struct {
-		Decision string `json:"authorization.k8s.io/decision"`
-		// Reason stands alone when the authorizer itself fails.
-		Reason     string `json:"authorization.k8s.io/reason"`
-		QueueWait  string `json:"apiserver.latency.k8s.io/apf-queue-wait"`
-		Mutating   string `json:"apiserver.latency.k8s.io/mutating-webhook"`
-		Validating string `json:"apiserver.latency.k8s.io/validating-webhook"`
-		Etcd       string `json:"apiserver.latency.k8s.io/etcd"`
-	} `json:"annotations"`
-	Items []wireEvent `json:"items"`
+	observed.AuditEvent
+	impersonated     model.Identity
+	received, logged string
 }
 
-type wireUser struct {
-	Name   string   `json:"username"`
-	Groups []string `json:"groups"`
-	Extra  struct {
-		Pod  [1]string `json:"authentication.kubernetes.io/pod-name"`
-		Node [1]string `json:"authentication.kubernetes.io/node-name"`
-	} `json:"extra"`
-}
-
-// decoder keeps its scratch space from one record to the next.
-type decoder struct {
-	wire wireEvent
-	key  []byte
-	// groups holds those of every event of a chunk.
-	groups []string
-}
-
-// decode appends the events of one record. With an error, it may still have found some.
-func (d *decoder) decode(events []observed.AuditEvent, record []byte) ([]observed.AuditEvent, error) {
-	start := bytes.IndexByte(record, '{')
-	if start < 0 {
-		return events, errForeign
-	}
-	d.wire = wireEvent{SourceIPs: d.wire.SourceIPs[:0], User: wireUser{Groups: d.wire.User.Groups[:0]}, Impersonated: wireUser{Groups: d.wire.Impersonated.Groups[:0]}}
-	var err error
-	if string(bytes.TrimSpace(record[:start])) == "[" && bytes.HasSuffix(record, []byte("]")) {
-		err = json.UnmarshalWithOption(record, &d.wire.Items, inPlace...)
-	} else {
-		// What comes before is a prefix, such as a node's name. A comma follows an item of an array.
-		err = json.UnmarshalWithOption(bytes.TrimSuffix(record[start:], []byte(",")), &d.wire, inPlace...)
-	}
-	switch {
-	case err != nil && bytes.Contains(record, []byte(`"kind"`)) && !json.Valid(record[start:]):
-		return events, errBroken
-	case err != nil:
-		return events, errForeign
-	case len(d.wire.Items) == 0 && d.wire.Kind != "EventList":
-		return d.convert(events, &d.wire)
-	}
-	for i := range d.wire.Items {
-		var itemErr error
-		if events, itemErr = d.convert(events, &d.wire.Items[i]); itemErr != nil {
-			err = itemErr
-		}
-	}
-	return events, err
-}
-
-// total adds up the durations that are logged.
-func total(durations ...string) (sum model.Maybe[time.Duration]) {
-	for _, text := range durations {
-		if text == "" {
-			continue
-		}
-		if d, err := time.ParseDuration(text); err == nil {
-			sum = model.Some(sum.Value + d)
-		}
-	}
-	return sum
-}
-
-func (d *decoder) convert(events []observed.AuditEvent, w *wireEvent) ([]observed.AuditEvent, error) {
-	switch w.Stage {
-	case observed.StageReceived, observed.StageStarted, observed.StageComplete, observed.StagePanic:
+// field reads the value of a key, if an Event has that key.
+func (d *decoder) field(c *cursor, key string, e *wireEvent) bool {
+	var spare cursor
+	switch key {
+	case "kind", "apiVersion", "level", "objectRef", "requestObject", "responseObject":
+		c.skip()
+	case "auditID":
+		e.AuditID = c.string()
+	case "stage":
+		e.Stage = observed.AuditStage(c.string())
+	case "requestURI":
+		e.URI = c.string()
+	case "verb":
+		e.Verb = c.string()
+	case "user":
+		u := d.user(c.nested(&spare))
+		e.Identity, e.Pod, e.Node = u.Identity, u.pod, u.node
+	case "impersonatedUser":
+		e.impersonated = d.user(c.nested(&spare)).Identity
+	case "sourceIPs":
+		e.Address = c.nested(&spare).first() // The rest are proxies.
+	case "userAgent":
+		e.UserAgent = c.string()
+	case "responseStatus":
+		e.status(c.nested(&spare))
+	case "requestReceivedTimestamp":
+		e.received = timeText(c)
+	case "stageTimestamp":
+		e.logged = timeText(c)
+	case "annotations":
+		e.annotations(c.nested(&spare))
 	default:
-		return events, errForeign
+		return false
 	}
-	if w.AuditID == "" || w.RequestURI == "" {
-		return events, errForeign
+	if spare.broken {
+		c.fail()
 	}
-	who := w.User
-	if w.Impersonated.Name != "" {
-		who = w.Impersonated
+	return true
+}
+
+// timeText keeps a time that is no string, so that it is reported and not silently lost.
+func timeText(c *cursor) string {
+	if text := c.scalar(); text != "null" {
+		return text
 	}
-	first := len(d.groups)
-	d.groups = append(d.groups, who.Groups...)
-	event := observed.AuditEvent{
-		Stage: w.Stage, Identity: model.Identity{User: who.Name, Groups: slices.Clip(d.groups[first:])}, Impersonated: w.Impersonated.Name != "",
-		Verb: w.Verb, URI: w.RequestURI, Code: w.Status.Code, Reason: w.Status.Reason,
-		ReachedAuthorizer: w.Annotations.Decision != "" || w.Annotations.Reason != "",
-		AuditID:           w.AuditID, UserAgent: w.UserAgent, Pod: w.User.Extra.Pod[0], Node: w.User.Extra.Node[0],
-		QueueWait: total(w.Annotations.QueueWait), Webhooks: total(w.Annotations.Mutating, w.Annotations.Validating), Etcd: total(w.Annotations.Etcd),
-	}
-	if len(w.SourceIPs) > 0 { // The rest are proxies.
-		event.Address = w.SourceIPs[0]
-	}
-	if w.Logged != "" {
-		event.Logged, _ = time.Parse(time.RFC3339Nano, w.Logged)
-	}
-	if w.Received != "" {
-		var err error
-		if event.Received, err = time.Parse(time.RFC3339Nano, w.Received); err != nil {
-			return events, errTime
+	return ""
+}
+
+// wireUser is a UserInfo, with the text that it was read from.
+type wireUser struct {
+	model.Identity
+	pod, node, text string
+}
+
+// user gives a value that is valid until the next call.
+func (d *decoder) user(c *cursor) *wireUser {
+	isObject := c.peek() == '{'
+	for i := range d.users {
+		if known := &d.users[i]; known.text != "" && c.pass(known.text) {
+			return known
 		}
+	}
+	d.nextUser = (d.nextUser + 1) % len(d.users)
+	u, start := &d.users[d.nextUser], c.at
+	*u = wireUser{}
+	for more := c.enter('{', '}'); more; more = c.more('}') {
+		switch c.key() {
+		case "username", "Username":
+			u.User = c.string()
+		case "groups", "Groups":
+			first := len(d.groups)
+			for more := c.enter('[', ']'); more; more = c.more(']') {
+				d.groups = append(d.groups, c.string())
+			}
+			u.Groups = slices.Clip(d.groups[first:])
+		case "extra", "Extra":
+			u.pod, u.node = boundTo(c)
+		default:
+			c.skip()
+		}
+	}
+	if isObject && !c.broken {
+		u.text = c.text[start:c.at]
+	}
+	return u
+}
+
+// dotted undoes what shippers do to keys for Elasticsearch, which takes a dot for nesting.
+func dotted(key string) string {
+	if strings.IndexByte(key, '_') < 0 {
+		return key
+	}
+	return strings.ReplaceAll(key, "_", ".")
+}
+
+func boundTo(c *cursor) (pod, node string) {
+	for more := c.enter('{', '}'); more; more = c.more('}') {
+		switch dotted(c.key()) {
+		case "authentication.kubernetes.io/pod-name":
+			pod = c.first()
+		case "authentication.kubernetes.io/node-name":
+			node = c.first()
+		default:
+			c.skip()
+		}
+	}
+	return pod, node
+}
+
+func (e *wireEvent) status(c *cursor) {
+	for more := c.enter('{', '}'); more; more = c.more('}') {
+		switch c.key() {
+		case "code":
+			e.Code, _ = strconv.Atoi(c.scalar())
+		case "reason":
+			e.Reason = c.string()
+		default:
+			c.skip()
+		}
+	}
+}
+
+func (e *wireEvent) annotations(c *cursor) {
+	for more := c.enter('{', '}'); more; more = c.more('}') {
+		switch dotted(c.key()) {
+		case "authorization.k8s.io/decision", "authorization.k8s.io/reason": // The reason stands alone when the authorizer itself fails.
+			e.ReachedAuthorizer = c.hasText() || e.ReachedAuthorizer
+		case "apiserver.latency.k8s.io/apf-queue-wait":
+			addDuration(&e.QueueWait, c.string())
+		case "apiserver.latency.k8s.io/mutating-webhook", "apiserver.latency.k8s.io/validating-webhook":
+			addDuration(&e.Webhooks, c.string())
+		case "apiserver.latency.k8s.io/etcd":
+			addDuration(&e.Etcd, c.string())
+		default:
+			c.skip()
+		}
+	}
+}
+
+func addDuration(sum *model.Maybe[time.Duration], text string) {
+	if d, err := time.ParseDuration(text); err == nil {
+		*sum = model.Some(sum.Value + d)
+	}
+}
+
+// add keeps an event that is whole.
+func (d *decoder) add(e *wireEvent, timeIsArrival bool) miss {
+	switch e.Stage {
+	case observed.StageReceived, observed.StageStarted, observed.StageComplete, observed.StagePanic:
+	case "":
+		return errFields
+	default:
+		return errForeign
+	}
+	if e.AuditID == "" {
+		return errFields
+	}
+	if e.received != "" {
+		var err error
+		if e.Received, err = time.Parse(time.RFC3339Nano, e.received); err != nil {
+			return errTime
+		}
+	}
+	if e.logged == e.received {
+		e.Logged = e.Received
+	} else if e.logged != "" {
+		e.Logged, _ = time.Parse(time.RFC3339Nano, e.logged) // The request still counts, without a latency.
 	}
 	// A client may choose its audit ID, and use it again, so the ID alone is no key.
 	d.key = d.key[:0]
-	for _, part := range [...]string{w.AuditID, w.Received, w.User.Name, w.Verb, w.RequestURI} {
+	if timeIsArrival {
+		d.key = binary.LittleEndian.AppendUint64(d.key, uint64(e.Received.UnixMicro()))
+	}
+	for _, part := range [...]string{e.AuditID, e.Identity.User, e.Verb, e.URI} {
 		d.key = append(append(d.key, part...), 0)
 	}
-	event.Key = xxhash.Sum64(d.key)
-	return append(events, event), nil
+	e.Key = xxhash.Sum64(d.key)
+	if e.impersonated.User != "" {
+		e.Identity, e.Impersonated = e.impersonated, true
+	}
+	d.events = append(d.events, e.AuditEvent)
+	return 0
 }

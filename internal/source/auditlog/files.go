@@ -114,7 +114,7 @@ func unreadable(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return fmt.Errorf("cannot read %s: %w\nName an audit log that you may read, a folder of them, or - for standard input", name, err)
+	return fmt.Errorf("cannot read %s: %w\nName an audit log that you may read, a directory of them, or - for standard input", name, err)
 }
 
 // rawFile is a file's own bytes. It keeps a failure to read them apart from damage within them.

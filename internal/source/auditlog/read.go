@@ -2,9 +2,9 @@
 package auditlog
 
 import (
-	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 
@@ -27,11 +27,12 @@ type job[T any] struct {
 	// last marks the end of the file, and err a failure to read it.
 	last bool
 	err  error
+	// head is the start of the file.
+	head []byte
 
-	done    chan struct{}
-	events  int
-	skipped []Skip
-	result  T
+	done chan struct{}
+	found
+	result T
 }
 
 // pipeline passes each job to any worker through todo, and to the consumer, in order, through ordered.
@@ -74,8 +75,8 @@ func Read[T any](ctx context.Context, logs *Logs, prepare func([]observed.AuditE
 				return nil, unreadable(j.file.name(), j.err)
 			}
 			consume(j.result)
-			if summary.add(j.events, j.skipped); j.last {
-				if err := summary.endFile(j.file); err != nil {
+			if summary.file.add(j.found); j.last {
+				if err := summary.endFile(j.file, j.head); err != nil {
 					return nil, err
 				}
 			}
@@ -109,11 +110,11 @@ func (p pipeline[T]) splitFile(ctx context.Context, logs *Logs, f file) {
 		})
 		return
 	}
-	s := splitter{text: bufio.NewReaderSize(text, bufferBytes)}
+	s := newSplitter(text)
 	for more := true; more && ctx.Err() == nil; {
 		p.send(ctx, f, func(j *job[T]) {
 			more = s.fill(&j.chunk)
-			j.last, j.err = !more, raw.err
+			j.last, j.err, j.head = !more, raw.err, s.head
 		})
 	}
 }
@@ -145,12 +146,16 @@ func (p pipeline[T]) work(prepare func([]observed.AuditEvent) T) {
 			if err == nil {
 				events, err = d.decode(events, bytes.TrimSpace(j.text[r.start:r.end]))
 			}
-			if err != nil {
+			if errors.Is(err, errOtherLog) {
+				j.otherEntries++
+			} else if err != nil {
+				j.skippedLines++
 				j.skipped = append(j.skipped, Skip{File: j.file.name(), Line: r.line, Reason: err.Error()})
 			}
 		}
 		j.events, j.result = len(events), prepare(events)
-		events, d.groups = events[:0], d.groups[:0]
+		events = events[:0]
+		d.reset()
 		if isHuge(j.text) { // Let go of all that points into it.
 			j.text, events, d = nil, nil, decoder{}
 		}

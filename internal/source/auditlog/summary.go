@@ -1,6 +1,7 @@
 package auditlog
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/kubectlapf/kubectl-apf/internal/words"
@@ -14,6 +15,8 @@ type Summary struct {
 	SkippedLines int
 	// Skipped are the first of them.
 	Skipped []Skip
+	// OtherEntries counts the entries of other logs that exports held.
+	OtherEntries int
 	// OtherFiles are empty, or were in a directory and hold no audit event. Their lines do not count as skipped.
 	OtherFiles []string
 	// Subdirectories were not read.
@@ -27,39 +30,49 @@ type Skip struct {
 	Reason string `json:"reason"`
 }
 
-// summaryBuilder holds a file's skipped lines back until it is known to be an audit log.
-type summaryBuilder struct {
-	Summary
-	logs int
-	file struct {
-		events, skippedLines int
-		skipped              []Skip
-	}
+// found is what some text held.
+type found struct {
+	events, otherEntries, skippedLines int
+	skipped                            []Skip
+}
+
+func (f *found) add(more found) {
+	f.events += more.events
+	f.otherEntries += more.otherEntries
+	f.skippedLines += more.skippedLines
+	f.skipped = keepFirst(f.skipped, more.skipped)
 }
 
 func keepFirst(kept, more []Skip) []Skip {
 	return append(kept, more[:min(len(more), skipsKept-len(kept))]...)
 }
 
-func (l *summaryBuilder) add(events int, skipped []Skip) {
-	l.file.events += events
-	l.file.skippedLines += len(skipped)
-	l.file.skipped = keepFirst(l.file.skipped, skipped)
+// summaryBuilder holds a file's skipped lines back until it is known to be an audit log.
+type summaryBuilder struct {
+	Summary
+	logs int
+	file found
+	// refusal says why the first of OtherFiles that has any text is no audit log.
+	refusal error
 }
 
-func (l *summaryBuilder) endFile(f file) error {
-	switch {
-	case l.file.events > 0:
+func (l *summaryBuilder) endFile(f file, head []byte) error {
+	in := l.file
+	l.file = found{}
+	if in.events > 0 {
 		l.logs++
-		l.SkippedLines += l.file.skippedLines
-		l.Skipped = keepFirst(l.Skipped, l.file.skipped)
-	case f.inDir || l.file.skippedLines == 0: // Rotation leaves the current log empty.
-		l.OtherFiles = append(l.OtherFiles, f.name())
-	default:
-		first := l.file.skipped[0]
-		return errNoEvent(fmt.Sprintf("%s (line %d: %s)", f.name(), first.Line, first.Reason))
+		l.OtherEntries += in.otherEntries
+		l.SkippedLines += in.skippedLines
+		l.Skipped = keepFirst(l.Skipped, in.skipped)
+		return nil
 	}
-	l.file = summaryBuilder{}.file
+	// Rotation leaves the current log empty, and one page of an export may be.
+	if !f.inDir && in.skippedLines > 0 {
+		return refusal(f.name(), head, in)
+	}
+	if l.OtherFiles = append(l.OtherFiles, f.name()); l.refusal == nil && len(bytes.TrimSpace(head)) > 0 {
+		l.refusal = refusal(f.name(), head, in)
+	}
 	return nil
 }
 
@@ -69,15 +82,34 @@ func (l *summaryBuilder) close() (*Summary, error) {
 	case l.logs > 0:
 		return &l.Summary, nil
 	case len(l.Subdirectories) > 0:
-		return nil, fmt.Errorf("there is no audit event in the folder's own files\nSubfolders are not read, so name the one with the logs: there is %s", words.List(l.Subdirectories, shown))
+		return nil, fmt.Errorf("there is no audit event in the directory's own files\nSubdirectories are not read, so name the one with the logs: there is %s", words.List(l.Subdirectories, shown))
+	case len(l.OtherFiles) == 1 && l.refusal != nil:
+		return nil, l.refusal
 	case len(l.OtherFiles) > 0:
-		return nil, errNoEvent(words.List(l.OtherFiles, shown))
+		return nil, errNoEvent(words.List(l.OtherFiles, shown), adviceFormat)
 	}
-	return nil, errNoEvent("an empty folder")
+	return nil, errNoEvent("an empty directory", adviceFormat)
 }
 
-func errNoEvent(where string) error {
-	return fmt.Errorf(`there is no audit event in %s
-Expected JSON as kube-apiserver writes to --audit-log-path, plain or in gzip: {"kind":"Event","auditID":…,"stage":…,"requestURI":…}
-A cloud's export must be unwrapped first: see docs/traffic.md`, where)
+// refusal says why a file gave no event.
+func refusal(name string, head []byte, in found) error {
+	for _, form := range unreadForms {
+		if form.mark.Match(head) {
+			return errNoEvent(name+": "+form.why, form.advice)
+		}
+	}
+	switch {
+	case in.otherEntries > in.skippedLines:
+		return errNoEvent(name+": its entries are from other logs, or lack the field with the event", "Export the audit log's whole messages. "+adviceExport)
+	case in.skippedLines > 0:
+		return errNoEvent(fmt.Sprintf("%s (line %d: %s)", name, in.skipped[0].Line, in.skipped[0].Reason), adviceFormat)
+	}
+	return errNoEvent(name+": it has no entries", adviceExport)
+}
+
+const adviceFormat = `Expected JSON as kube-apiserver writes to --audit-log-path, plain or in gzip: {"kind":"Event","auditID":…,"stage":…,"requestURI":…}
+For the exports of clouds and log stores that are read too, see docs/evidence.md`
+
+func errNoEvent(where, advice string) error {
+	return fmt.Errorf("there is no audit event in %s\n%s", where, advice)
 }
