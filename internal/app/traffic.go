@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,6 +18,7 @@ import (
 type TrafficOptions struct {
 	Config   ConfigOptions
 	Filter   replay.Filter
+	By       traffic.Grouping
 	Progress Progress
 }
 
@@ -40,6 +42,7 @@ func (a *App) Traffic(ctx context.Context, paths []string, t TrafficOptions) (*R
 		return nil, err
 	}
 	tally := traffic.NewTally(c.Change.After)
+	tally.GroupBy(cmp.Or(t.By, traffic.ByUser))
 	replayer := &replay.Replayer{Before: c.Change.Before, After: c.Change.After, Estimator: model.WorkEstimator{Version: c.Change.After.Version}, Filter: t.Filter}
 	read, err := StreamRequests(ctx, logs, replayer, t.Progress, tally.Add)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/traffic"
 	"github.com/kubectlapf/kubectl-apf/internal/app"
 	"github.com/kubectlapf/kubectl-apf/internal/render"
 	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
@@ -16,25 +17,34 @@ type trafficCommand struct {
 	*globals
 	app.TrafficOptions
 	output outputFlags
+	sortBy traffic.Order
 }
 
 func newTraffic(a *globals) *cobra.Command {
 	t := &trafficCommand{globals: a}
 	cmd := &cobra.Command{
 		Use:   "traffic FILE...",
-		Short: "Replay audit logs, to see who was throttled or what a change would move",
-		Long: `Replay audit logs through the classifier, and count the requests and 429s of
-each level, schema, user and minute. With -f, also count the requests that the
-files would move. A FILE is a log, plain or in gzip, a folder of logs, or - for
-standard input.
+		Short: "Replay audit logs, to see what each client cost and who was throttled",
+		Long: `Replay audit logs, and rank clients by their cost in seat-seconds: the seats of
+each request times the time that it executed. For the costliest, show their
+programs, pods and nodes, who waited while they ran, and the habits to fix.
+With -f, also count the requests that the files would move.
+
+A FILE is an audit log or a cloud's export of one, plain or in gzip, a
+directory, or - for standard input. Add kube-apiserver's own log at -v=3 for
+exact costs. Seats depend on object counts, which come from a recording or a
+saved scrape among the files, or else from the cluster.
 
 A log names no schema or level, so these come from the configuration that is
 read now, which may not be the one that was in force at the time.
 
 --as and --as-group keep to the requests of a user or of a group's members; your
 own credentials still read the configuration.`,
-		Example: `  # Who was throttled, and in which level?
+		Example: `  # Who cost the most, and who was throttled?
   kubectl apf traffic examples/audit.log
+
+  # Which program is behind a shared credential?
+  kubectl apf traffic examples/audit.log --by=program
 
   # Which of those requests would this change move?
   kubectl apf traffic examples/audit.log -f examples/operator.yaml
@@ -44,7 +54,7 @@ own credentials still read the configuration.`,
     --as=system:serviceaccount:shop:operator --since=2026-12-25T02:00:00Z`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return usageError(cmd, errors.New("name an audit log, a folder of them, or - for standard input"))
+				return usageError(cmd, errors.New("name an audit log, a directory of them, or - for standard input"))
 			}
 			return nil
 		},
@@ -53,9 +63,18 @@ own credentials still read the configuration.`,
 	flags := cmd.Flags()
 	addConfigFlags(flags, &t.Config)
 	t.output.addFlags(flags)
+	flags.Var(choice{(*string)(&t.By), "grouping", asStrings(traffic.Groupings)}, "by", "Group requests by user, program, pod, node, namespace (of the ServiceAccount) or request")
+	flags.Var(choice{(*string)(&t.sortBy), "order", asStrings(traffic.Orders)}, "sort-by", "Sort by seat-seconds, requests or throttled (default: seat-seconds, but requests in JSON and YAML)")
 	addTimeFlag(cmd, &t.Filter.Since, "since", "Keep requests from this `time` on: RFC 3339, or a duration before now such as 8h")
 	addTimeFlag(cmd, &t.Filter.Until, "until", "Keep requests before this `time`, written as for --since")
 	return cmd
+}
+
+func asStrings[T ~string](values []T) (texts []string) {
+	for _, value := range values {
+		texts = append(texts, string(value))
+	}
+	return texts
 }
 
 func (t *trafficCommand) run(ctx context.Context, paths []string) error {
@@ -73,7 +92,17 @@ func (t *trafficCommand) run(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	err = printResult(t.console, t.output, r, nil, func(p *render.Page, report app.TrafficReport) { p.Traffic(report.Report, report.Changed) })
+	if t.sortBy != "" {
+		r.Report.Sort(t.sortBy)
+	}
+	err = printResult(t.console, t.output, r, nil, func(p *render.Page, report app.TrafficReport) {
+		regrouped := t.By != ""
+		// Scripts read the rows of --no-headers, which keep their released order.
+		if t.sortBy == "" && (regrouped || !p.NoHeaders) {
+			report.Sort(traffic.Costliest)
+		}
+		p.Traffic(report.Report, report.Changed, regrouped)
+	})
 	notes, warnings := render.TrafficCaveats(r.Report.Report)
 	t.note(notes...)
 	t.warn(warnings...)

@@ -21,29 +21,65 @@ const (
 	trafficColumns = 60
 )
 
-// Traffic writes a replay: the verdict, the moves if a change was tried, and where, whose and when the requests were.
-// Without headers it writes only the rows of the schemas.
-func (p *Page) Traffic(r *traffic.Report, changed bool) {
-	if p.NoHeaders {
+// Traffic writes a replay in the order of its lists: the verdict, the moves if a change was tried, who cost what, and where and when.
+// Without headers it writes only the rows of the schemas, or of the groups if it is regrouped.
+func (p *Page) Traffic(r *traffic.Report, changed, regrouped bool) {
+	switch {
+	case p.NoHeaders && regrouped:
+		p.trafficProfile(r, len(r.Clients()))
+		return
+	case p.NoHeaders:
 		p.trafficSchemas(r.Schemas, len(r.Schemas))
 		return
 	}
 	p.trafficVerdict(r)
 	if r.Requests > 0 {
+		p.trafficCost(r)
 		if changed {
 			p.trafficMoves(r)
 		}
-		p.trafficLevels(r.Levels)
-		p.trafficSchemas(r.Schemas, p.atMost(trafficRows))
-		if len(r.Unmatched) > 0 {
-			p.line("Nothing matched %s.", words.List(r.Unmatched, p.atMost(trafficNames)))
+		if r.SeatSeconds.Known || r.By != traffic.ByUser {
+			p.trafficByCost(r)
+		} else {
+			p.trafficByCount(r)
 		}
-		p.trafficUsers(r)
-		p.trafficMinutes(r)
+		p.trafficTimeline(r)
 	}
 	p.gapLine()
 	p.sourceCaption()
 	p.line("It may not be the one that was in force at the time.")
+}
+
+func (p *Page) trafficByCost(r *traffic.Report) {
+	p.trafficProfile(r, p.atMost(trafficRows))
+	p.trafficClients(r)
+	p.trafficLevelCosts(r)
+	if !p.Wide {
+		return
+	}
+	if r.By != traffic.ByRequest {
+		p.trafficKindCosts(r)
+	}
+	if hasLoggedWaits(r.Levels) {
+		p.trafficLevels(r.Levels)
+	}
+	p.trafficMatches(r)
+	p.trafficBusiest(r)
+}
+
+// trafficByCount is for a log that times no request.
+func (p *Page) trafficByCount(r *traffic.Report) {
+	p.trafficLevels(r.Levels)
+	p.trafficMatches(r)
+	p.trafficUsers(r)
+	p.trafficBusiest(r)
+}
+
+func (p *Page) trafficMatches(r *traffic.Report) {
+	p.trafficSchemas(r.Schemas, p.atMost(trafficRows))
+	if len(r.Unmatched) > 0 {
+		p.line("Nothing matched %s.", words.List(r.Unmatched, p.atMost(trafficNames)))
+	}
 }
 
 func (p *Page) trafficVerdict(r *traffic.Report) {
@@ -60,8 +96,8 @@ func (p *Page) trafficVerdict(r *traffic.Report) {
 		p.line("%s. It rejected none.", verdict)
 	default:
 		verdict += fmt.Sprintf(". It rejected %d (%s)", r.Throttled, words.Percent(r.Throttled, r.Requests))
-		if worst := r.MostThrottled(1); len(worst) > 0 {
-			verdict += fmt.Sprintf(", %d of them from %s", worst[0].Throttled, model.ShortUser(worst[0].Name))
+		if worst := traffic.MostDelayed(r.Clients(), 1); len(worst) > 0 {
+			verdict += fmt.Sprintf(", %d of them from %s", worst[0].Throttled, GroupName(r.By, worst[0].Name))
 		}
 		p.line("%s.", verdict)
 	}
@@ -71,6 +107,7 @@ func (p *Page) trafficVerdict(r *traffic.Report) {
 			apart.add(gap+strconv.Itoa(n), what)
 		}
 	}
+	eachRejection(r.Rejections, r.Throttled, add)
 	add(r.Other429s, "got a 429 that was not APF's, as for a blocked eviction")
 	add(r.Unanswered, "had no response in the log, so a 429 or impersonation would not show")
 	add(r.Bypassed, "more bypassed APF, as exec and logs do")
@@ -126,10 +163,18 @@ func shareCells(share traffic.Share, more ...string) []string {
 	return append([]string{share.Name, strconv.Itoa(share.Requests), strconv.Itoa(share.Throttled)}, more...)
 }
 
+func levelsInUse(levels []traffic.Level) []traffic.Level {
+	return slices.DeleteFunc(slices.Clone(levels), func(l traffic.Level) bool { return l.Requests == 0 })
+}
+
+func hasLoggedWaits(levels []traffic.Level) bool {
+	return slices.ContainsFunc(levels, func(l traffic.Level) bool { return l.QueueWait != nil })
+}
+
 func (p *Page) trafficLevels(levels []traffic.Level) {
-	levels = slices.DeleteFunc(slices.Clone(levels), func(l traffic.Level) bool { return l.Requests == 0 })
+	levels = levelsInUse(levels)
 	t := table{headers: []string{"LEVEL", "REQUESTS", "429s"}}
-	if slices.ContainsFunc(levels, func(l traffic.Level) bool { return l.QueueWait != nil }) {
+	if hasLoggedWaits(levels) {
 		t.headers = append(t.headers, "QUEUE WAIT, WHERE LOGGED")
 	}
 	for _, level := range mostTelling(levels, p.atMost(trafficRows), func(l traffic.Level) bool { return l.Throttled > 0 }) {
@@ -153,10 +198,7 @@ func (p *Page) trafficSchemas(schemas []traffic.Schema, limit int) {
 
 // trafficUsers shows the heaviest users, and the most throttled even if they are light.
 func (p *Page) trafficUsers(r *traffic.Report) {
-	users, worst := r.Users, r.MostThrottled(trafficRows/2)
-	shown := mostTelling(users, p.atMost(trafficRows), func(u traffic.User) bool {
-		return slices.ContainsFunc(worst, func(w traffic.User) bool { return w.Name == u.Name })
-	})
+	users, shown := r.Users, withDelayed(r.Users, p.atMost(trafficRows))
 	t := table{headers: []string{"REQUESTS", "429s", "USER, AND COMMONEST REQUESTS"}}
 	for _, user := range shown {
 		var levels []string
@@ -179,8 +221,9 @@ func (p *Page) trafficUsers(r *traffic.Report) {
 	}
 }
 
-func (p *Page) trafficMinutes(r *traffic.Report) {
-	const minuteLayout = "2006-01-02 15:04"
+const minuteLayout = "2006-01-02 15:04"
+
+func (p *Page) trafficBusiest(r *traffic.Report) {
 	if len(r.Minutes) == 0 {
 		return
 	}
@@ -192,6 +235,9 @@ func (p *Page) trafficMinutes(r *traffic.Report) {
 	}
 	p.gapLine()
 	p.table(t)
+}
+
+func (p *Page) trafficTimeline(r *traffic.Report) {
 	if len(r.Minutes) <= trafficMinutes {
 		return
 	}
@@ -231,7 +277,7 @@ func TrafficCaveats(r *traffic.Report) (notes, warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("the log has no groups for %s, so only those that a user's name implies were used. A schema for any other group misses its requests", words.Count(r.WithoutGroups, "request")))
 	}
 	if r.Approximate {
-		warnings = append(warnings, "there are too many users or kinds of request to keep, so light ones are missing and figures by user may be low. --as gives one user's exactly")
+		warnings = append(warnings, "there are too many users or kinds of request to keep, so light ones are missing and numbers by user may be low. --as gives one user's exactly")
 	}
 	return notes, warnings
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
 
-// commonestKept is how many kinds of request are reported for each user.
-const commonestKept = 5
+// requestKindsKept is how many kinds of request are reported, of the costliest.
+const requestKindsKept = 100
 
 // Report is what a log's requests come to. Its lists have the heaviest first.
 type Report struct {
@@ -36,10 +36,22 @@ type Report struct {
 	Period    *Period `json:"period"`
 	LogPeriod *Period `json:"logPeriod"`
 
+	// SeatSeconds is the cost of all requests. Basis is that of most of it, and Bases has each, the largest first.
+	SeatSeconds model.Maybe[float64] `json:"seatSeconds"`
+	Basis       replay.Basis         `json:"seatSecondsBasis"`
+	Bases       []BasisShare         `json:"seatSecondsBases"`
+	// LowerBound is set if seats were unknown, for want of object counts.
+	LowerBound bool       `json:"seatSecondsLowerBound"`
+	Rejections Rejections `json:"rejections"`
+
 	Levels    []Level  `json:"levels"`
 	Schemas   []Schema `json:"flowSchemas"`
 	Unmatched []string `json:"unmatchedFlowSchemas"`
-	Users     []User   `json:"users"`
+	Users     []Client `json:"users"`
+	// Groups are empty if By is ByUser.
+	By     Grouping `json:"by"`
+	Groups []Client `json:"groups"`
+	Kinds  []Kind   `json:"requestKinds"`
 	// Minutes are those with a request, in order of time.
 	Minutes []Minute `json:"minutes"`
 	Moves   []Move   `json:"moves"`
@@ -54,17 +66,21 @@ type Share struct {
 	Counts
 }
 
-func (s Share) share() Share { return s }
+func (s Share) rank() rank  { return rank{Share: s} }
+func (l Level) rank() rank  { return rank{l.Share, l.SeatSeconds.Value} }
+func (s Schema) rank() rank { return rank{s.Share, s.SeatSeconds.Value} }
 
 // Level is the requests of a priority level.
 type Level struct {
 	Share
+	Cost
 	QueueWait *Wait `json:"queueWait"`
 }
 
 // Schema is the requests of a FlowSchema.
 type Schema struct {
 	Share
+	Cost
 	PriorityLevel string `json:"priorityLevel"`
 	QueueWait     *Wait  `json:"queueWait"`
 }
@@ -74,14 +90,6 @@ type Wait struct {
 	Requests    int     `json:"requests"`
 	MeanSeconds float64 `json:"meanSeconds"`
 	MaxSeconds  float64 `json:"maxSeconds"`
-}
-
-// User is the requests of one user.
-type User struct {
-	Share
-	Levels []Share `json:"levels"`
-	// Commonest are named as explain takes them, without the names of objects.
-	Commonest []Share `json:"commonest"`
 }
 
 // Minute is the requests that arrived in one minute.
@@ -105,12 +113,18 @@ func (t *Tally) Report(s *replay.Summary) *Report {
 	r := &Report{
 		Bypassed: s.Bypassed, Refused: s.Refused, FilteredOut: s.FilteredOut,
 		Other429s: s.Other429s, Unanswered: s.Unanswered, RepeatedEvents: s.RepeatedEvents, CountedTwice: s.CountedTwice,
-		Approximate:   t.users.lossy || t.kinds.lossy || t.places.lossy || t.movers.lossy,
+		Approximate:   t.users.lossy() || t.groups.lossy() || t.kinds.lossy || t.movers.lossy,
 		WithoutGroups: s.WithoutGroups,
 		Period:        s.Period, LogPeriod: s.LogPeriod,
 		Minutes: []Minute{}, Unmatched: []string{},
+		LowerBound: t.seatsUnknown, Rejections: t.rejections, By: ByUser, Groups: []Client{},
 	}
-	r.Users, r.Moves = t.byUser(), t.moves()
+	r.Users, r.Kinds, r.Moves = t.users.report(&t.reads), t.costliestKinds(), t.moves()
+	// The server's own log names no user, and its programs tell more than one nameless client would.
+	if t.regrouped || len(r.Users) == 1 && r.Users[0].Name == "" {
+		r.By, r.Groups = t.groups.by, t.groups.report(&t.reads)
+	}
+	t.fillBases(r)
 	t.fillConfiguration(r)
 	for _, minute := range slices.Sorted(maps.Keys(t.minutes)) {
 		r.Minutes = append(r.Minutes, Minute{time.Unix(minute, 0).UTC(), t.minutes[minute]})
@@ -118,84 +132,65 @@ func (t *Tally) Report(s *replay.Summary) *Report {
 	return r
 }
 
-func (t *Tally) fillConfiguration(r *Report) {
-	bySchema, byLevel, levelWaits := map[*model.Schema]Counts{}, map[*model.Level]Counts{}, map[*model.Level]waits{}
-	for way, counts := range t.routes {
-		r.Counts = r.plus(counts)
-		bySchema[way.to] = bySchema[way.to].plus(counts)
-		byLevel[way.to.Level] = byLevel[way.to.Level].plus(counts)
+func (t *Tally) fillBases(r *Report) {
+	r.Basis, r.Bases = replay.BasisNone, append([]BasisShare{}, t.bases...)
+	slices.SortFunc(r.Bases, func(a, b BasisShare) int {
+		return cmp.Or(cmp.Compare(b.SeatSeconds, a.SeatSeconds), cmp.Compare(a.Basis, b.Basis))
+	})
+	if len(r.Bases) > 0 {
+		r.Basis = r.Bases[0].Basis
 	}
+}
+
+func (t *Tally) fillConfiguration(r *Report) {
+	var total amount
+	bySchema, byLevel := map[*model.Schema]routeRow{}, map[*model.Level]routeRow{}
+	for way, row := range t.routes {
+		schema, level := bySchema[way.to], byLevel[way.to.Level]
+		schema.merge(row)
+		level.merge(row)
+		bySchema[way.to], byLevel[way.to.Level] = schema, level
+		total.add(row.amount)
+	}
+	r.Counts, r.SeatSeconds = total.Counts, total.knownSeatSeconds()
 	for _, schema := range t.config.Schemas {
-		r.Schemas = append(r.Schemas, Schema{Share{schema.Name, bySchema[schema]}, schema.LevelName(), t.waits[schema].summary()})
-		levelWaits[schema.Level] = levelWaits[schema.Level].plus(t.waits[schema])
-		if bySchema[schema].Requests == 0 {
-			r.Unmatched = append(r.Unmatched, schema.Name)
+		row := bySchema[schema]
+		if row.Requests == 0 {
+			row.timed, r.Unmatched = true, append(r.Unmatched, schema.Name)
 		}
+		r.Schemas = append(r.Schemas, Schema{Share{schema.Name, row.Counts}, row.cost(), schema.LevelName(), row.waits.summary()})
 	}
 	for _, level := range t.config.Levels {
-		r.Levels = append(r.Levels, Level{Share{level.Name, byLevel[level]}, levelWaits[level].summary()})
+		row := byLevel[level]
+		row.timed = row.timed || row.Requests == 0
+		r.Levels = append(r.Levels, Level{Share{level.Name, row.Counts}, row.cost(), row.waits.summary()})
 	}
-	r.Schemas, r.Levels = ranked(r.Schemas), ranked(r.Levels)
+	r.Schemas, r.Levels = sorted(r.Schemas, MostRequests), sorted(r.Levels, MostRequests)
 }
 
-func (t *Tally) byUser() []User {
-	kinds := sharesByUser(t.kinds.rows, func(key ofUser[kind], r *row) string { return key.what.describe(r) })
-	levels := sharesByUser(t.places.rows, func(key ofUser[*model.Level], _ *row) string { return key.what.Name })
-	var users []User
-	for name, r := range t.users.rows {
-		commonest := ranked(kinds[name])
-		users = append(users, User{Share{name, r.Counts}, ranked(levels[name]), commonest[:min(len(commonest), commonestKept)]})
+func (t *Tally) costliestKinds() []Kind {
+	kinds := make([]Kind, 0, len(t.kinds.rows))
+	for _, row := range t.kinds.rows {
+		kinds = append(kinds, Kind{Share{row.text, row.Counts}, row.cost()})
 	}
-	return ranked(users)
-}
-
-func sharesByUser[T comparable](rows map[ofUser[T]]*row, name func(ofUser[T], *row) string) map[string][]Share {
-	shares := map[string][]Share{}
-	for key, r := range rows {
-		shares[key.user] = append(shares[key.user], Share{name(key, r), r.Counts})
-	}
-	return shares
+	return slices.Clone(sorted(kinds, Costliest)[:min(len(kinds), requestKindsKept)])
 }
 
 func (t *Tally) moves() []Move {
 	users := map[route][]Share{}
-	for key, r := range t.movers.rows {
-		users[key.what] = append(users[key.what], Share{key.user, r.Counts})
+	for key, row := range t.movers.rows {
+		users[key.way] = append(users[key.way], Share{key.user, row.Counts})
 	}
 	moves := []Move{}
-	for way, counts := range t.routes {
+	for way, row := range t.routes {
 		if way.moves() {
-			moves = append(moves, Move{way.from.Name, way.to.Name, way.from.LevelName(), way.to.LevelName(), counts, ranked(users[way])})
+			moves = append(moves, Move{way.from.Name, way.to.Name, way.from.LevelName(), way.to.LevelName(), row.Counts, sorted(users[way], MostRequests)})
 		}
 	}
 	slices.SortFunc(moves, func(a, b Move) int {
 		return cmp.Or(heavierFirst(a.Counts, b.Counts), cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To))
 	})
 	return moves
-}
-
-// ranked sorts in place, and never returns nil.
-func ranked[T interface{ share() Share }](items []T) []T {
-	if items == nil {
-		return []T{}
-	}
-	slices.SortFunc(items, func(a, b T) int {
-		return cmp.Or(heavierFirst(a.share().Counts, b.share().Counts), cmp.Compare(a.share().Name, b.share().Name))
-	})
-	return items
-}
-
-func (k kind) describe(r *row) string {
-	text := k.CanI("")
-	switch {
-	case !k.Namespaced():
-		return text
-	case k.noNamespace:
-		return text + " -A"
-	case r.manyNamespaces:
-		return text + " in several namespaces"
-	}
-	return text + " -n " + r.namespace
 }
 
 func (w waits) summary() *Wait {
@@ -205,11 +200,12 @@ func (w waits) summary() *Wait {
 	return &Wait{w.requests, w.sum.Seconds() / float64(w.requests), w.longest.Seconds()}
 }
 
-// MostThrottled are at most n users, those that APF rejected most often.
-func (r *Report) MostThrottled(n int) []User {
-	users := slices.DeleteFunc(slices.Clone(r.Users), func(u User) bool { return u.Throttled == 0 })
-	slices.SortStableFunc(users, func(a, b User) int { return cmp.Compare(b.Throttled, a.Throttled) })
-	return users[:min(len(users), n)]
+// Clients are the groups if there are any, and otherwise the users.
+func (r *Report) Clients() []Client {
+	if r.By == ByUser {
+		return r.Users
+	}
+	return r.Groups
 }
 
 // Busiest are the n minutes with the most requests.

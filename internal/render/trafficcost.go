@@ -1,0 +1,149 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/traffic"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
+)
+
+// SeatSeconds writes a cost to at least two significant digits. Only zero is written "0".
+func SeatSeconds(cost model.Maybe[float64]) string {
+	return known(cost, func(s float64) string {
+		if s >= 10 {
+			return fmt.Sprintf("%.0f", s)
+		}
+		return words.Rate(s)
+	})
+}
+
+func seatSecondsPhrase(cost model.Maybe[float64]) string {
+	if text := SeatSeconds(cost); text != "1" {
+		return text + " seat-seconds"
+	}
+	return "1 seat-second"
+}
+
+// costShare is a part of a whole cost. Only all is "100%", and only none "0%".
+func costShare(part, whole float64) string {
+	if part > 0 && part < 0.005*whole {
+		return "<1%"
+	}
+	const scale = 1e6
+	return words.Percent(int(math.Round(scale*part/cmp.Or(whole, 1))), scale)
+}
+
+// GroupName is a client's name in a narrow column, or what the log lacks to name it.
+func GroupName(by traffic.Grouping, name string) string {
+	switch {
+	case name != "" && by == traffic.ByUser:
+		return model.ShortUser(name)
+	case name != "":
+		return name
+	case by == traffic.ByNamespace:
+		return "(not a ServiceAccount)"
+	}
+	return "(no " + string(by) + " in the log)"
+}
+
+var basisWords = map[replay.Basis]string{
+	replay.BasisServerLog: "kube-apiserver's own log",
+	replay.BasisQueueWait: "audit latency, less the logged queue wait",
+	replay.BasisEstimated: "audit latency, less an estimated queue wait",
+	replay.BasisNone:      "audit latency, with any queue wait left in",
+}
+
+// CostBasis says what a report's seat-seconds rest on, and what would sharpen them. Each sentence fits 80 columns.
+func CostBasis(r *traffic.Report) []string {
+	if !r.SeatSeconds.Known {
+		return []string{"Costs are unknown, as the log does not say when requests ended."}
+	}
+	sentences := []string{"Basis: " + basisWords[r.Basis] + "."}
+	for _, other := range r.Bases {
+		if other.Basis != r.Basis && other.SeatSeconds >= 0.01*r.SeatSeconds.Value {
+			sentences = append(sentences, fmt.Sprintf("For %s of the cost: %s.", costShare(other.SeatSeconds, r.SeatSeconds.Value), basisWords[other.Basis]))
+		}
+	}
+	if r.LowerBound {
+		sentences = append(sentences, "Seats are a lower bound without object counts: add a recording or a scrape.")
+	}
+	return sentences
+}
+
+// trafficCost leads with who cost most.
+func (p *Page) trafficCost(r *traffic.Report) {
+	if clients := r.Clients(); r.SeatSeconds.Value > 0 && len(clients) > 0 {
+		top := slices.MaxFunc(clients, func(a, b traffic.Client) int { return cmp.Compare(a.SeatSeconds.Value, b.SeatSeconds.Value) })
+		p.line("They cost %s, %s of that from %s.", seatSecondsPhrase(r.SeatSeconds), costShare(top.SeatSeconds.Value, r.SeatSeconds.Value), GroupName(r.By, top.Name))
+	}
+	for _, sentence := range CostBasis(r) {
+		p.line("%s", sentence)
+	}
+}
+
+// costTable has the name last, where a long one moves no number.
+func costTable(name string) table {
+	return table{headers: []string{"SEAT-SECONDS", "REQUESTS", "429s", "p50", "p99", name}}
+}
+
+func costCells(name string, counts traffic.Counts, cost traffic.Cost, total model.Maybe[float64]) []string {
+	spent := SeatSeconds(cost.SeatSeconds)
+	if cost.SeatSeconds.Value > 0 {
+		spent += " (" + costShare(cost.SeatSeconds.Value, total.Value) + ")"
+	}
+	p50, p99 := Seconds(cost.Latency.P50), Seconds(cost.Latency.P99)
+	if counts.Throttled == counts.Requests {
+		p50, p99 = None, None
+	}
+	return []string{spent, strconv.Itoa(counts.Requests), strconv.Itoa(counts.Throttled), p50, p99, name}
+}
+
+// trafficProfile shows the first clients, and the most delayed even if they cost little.
+func (p *Page) trafficProfile(r *traffic.Report, limit int) {
+	t := costTable(strings.ToUpper(string(r.By)))
+	for _, c := range withDelayed(r.Clients(), limit) {
+		t.add(costCells(GroupName(r.By, c.Name), c.Counts, c.Cost, r.SeatSeconds)...)
+	}
+	p.cutTable(t, len(r.Clients()), string(r.By))
+}
+
+func withDelayed(clients []traffic.Client, limit int) []traffic.Client {
+	delayed := traffic.MostDelayed(clients, trafficRows/2)
+	return mostTelling(clients, limit, func(c traffic.Client) bool {
+		return slices.ContainsFunc(delayed, func(d traffic.Client) bool { return d.Name == c.Name })
+	})
+}
+
+func (p *Page) trafficKindCosts(r *traffic.Report) {
+	t := costTable("REQUEST")
+	for _, k := range r.Kinds {
+		t.add(costCells(k.Name, k.Counts, k.Cost, r.SeatSeconds)...)
+	}
+	p.cutTable(t, len(r.Kinds), "request")
+}
+
+func (p *Page) trafficLevelCosts(r *traffic.Report) {
+	levels, t := levelsInUse(r.Levels), costTable("LEVEL")
+	for _, l := range mostTelling(levels, p.atMost(trafficNames), func(l traffic.Level) bool { return l.Throttled > 0 }) {
+		t.add(costCells(l.Name, l.Counts, l.Cost, r.SeatSeconds)...)
+	}
+	p.cutTable(t, len(levels), "level")
+}
+
+// eachRejection words the 429s, if the log tells any apart. A count may be zero.
+func eachRejection(r traffic.Rejections, throttled int, add func(n int, what string)) {
+	if r == (traffic.Rejections{}) {
+		return
+	}
+	add(r.Refused, "refused on arrival")
+	add(r.TimedOut, "timed out in a queue")
+	add(r.GaveUp, "cancelled while queued, as the client gave up")
+	add(throttled-r.Refused-r.TimedOut-r.GaveUp, "rejected in a way that the log does not tell")
+}
