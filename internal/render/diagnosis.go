@@ -177,6 +177,8 @@ func slowCause(d *diagnose.Diagnosis) string {
 		requests = slow.Request.Value.String()
 	}
 	switch seconds := words.Seconds(slow.Seconds); {
+	case d.Reason == diagnose.SlowWebhook && slow.Webhook == "": // A log does not say which.
+		return fmt.Sprintf("%s: admission webhooks take %s, and hold up %s.", state, seconds, requests)
 	case d.Reason == diagnose.SlowWebhook:
 		return fmt.Sprintf("%s: admission webhook %s takes %s, and holds up %s.", state, slow.Webhook, seconds, requests)
 	case d.Reason == diagnose.SlowEtcd:

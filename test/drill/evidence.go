@@ -129,7 +129,8 @@ func ratio(part, whole float64) float64 {
 const victimWait = 0.010
 
 // confirm fills in a phase's evidence and victims, and says where the log contradicts the plan.
-func (p *Phase) confirm(log []Served) (doubts []string) {
+// A night needs no victim in each phase: a flood that fair queuing keeps from its neighbours must be reported too.
+func (p *Phase) confirm(log []Served, needsVictim bool) (doubts []string) {
 	judged := newPeriod(log, p.Start.Add(settling), p.End)
 	shares := map[string]float64{}
 	for i := range p.Causes {
@@ -192,7 +193,7 @@ func (p *Phase) confirm(log []Served) (doubts []string) {
 				need(others.MeanWaiting < 1, "not contained: %.1f requests waited in another level", others.MeanWaiting)
 			}
 		}
-		if kind != kindContained && kind != kindUndersized {
+		if needsVictim && kind != kindContained && kind != kindUndersized {
 			need(longest >= victimWait, "no victim: steady clients waited %.1f ms at most", 1000*longest)
 		}
 	}

@@ -9,7 +9,7 @@ var Night = Scenario{Name: "night", plan: night}
 func night(s *setup) Plan {
 	plan := s.webhookPlan(3 * time.Second)
 	plan.Calm, plan.Rest = 20*time.Second, 50*time.Second
-	// Lists in JSON hold their seats long enough to leave victims on a fast machine too.
+	// Lists in JSON hold their seats longer, and so are likelier to leave victims.
 	lister := func(client *Client) *Load {
 		return &Load{Client: client, Requests: []Request{s.listConfigMaps().asJSON()}, Workers: s.between(60, 200)}
 	}

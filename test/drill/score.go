@@ -79,7 +79,11 @@ func (in Incident) Score(claims []Claim) (s Score) {
 // guilty reports whether a name covers a true cause, present or just past.
 func (in Incident) guilty(name string, at time.Time) bool {
 	return slices.ContainsFunc(in.Phases, func(p Phase) bool {
-		return within(at, p.Start, p.End.Add(lingering)) && coversAny(name, p.guilty())
+		end := p.End
+		if p.Fix != nil {
+			end = p.Fix.LoadEnd
+		}
+		return within(at, p.Start, end.Add(lingering)) && coversAny(name, p.guilty())
 	})
 }
 

@@ -92,7 +92,7 @@ func (c *Cluster) Stage(ctx context.Context, scenario Scenario, seed uint64, pat
 // Confirm adds the log's evidence and victims, or says why the incident was not staged.
 func (in *Incident) Confirm(log []Served) {
 	for i := range in.Phases {
-		in.NotStaged = append(in.NotStaged, in.Phases[i].confirm(log)...)
+		in.NotStaged = append(in.NotStaged, in.Phases[i].confirm(log, in.Scenario != Night.Name)...)
 	}
 }
 
