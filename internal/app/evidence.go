@@ -12,6 +12,7 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
 	"github.com/kubectlapf/kubectl-apf/internal/source/evidence"
+	"github.com/kubectlapf/kubectl-apf/internal/source/saved"
 	"github.com/kubectlapf/kubectl-apf/internal/source/serverlog"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
@@ -45,7 +46,7 @@ func (a *App) OpenEvidence(ctx context.Context, paths []string) (*Evidence, erro
 		e.AuditLogs = auditlog.Of(found.AuditLogs)
 	}
 	e.survey = sync.OnceValues(func() (settings []observed.DatedSettings, storage model.Storage) {
-		settings, storage, e.surveyErr = found.Recordings.Survey(ctx)
+		settings, storage, e.surveyErr = found.Survey(ctx)
 		return settings, storage
 	})
 	return e, nil
@@ -68,7 +69,7 @@ func (e *Evidence) Close() error { return e.found.Close() }
 
 // HasSamples reports whether there is a recording, or a saved dump or scrape.
 func (e *Evidence) HasSamples() bool {
-	return e.found.Has(observed.EvidenceRecording, observed.EvidenceDump, observed.EvidenceScrape)
+	return len(e.found.Recordings)+len(e.found.Moments) > 0
 }
 
 // HasRequests reports whether there is an audit log or a server's log.
@@ -78,7 +79,7 @@ func (e *Evidence) HasRequests() bool {
 
 // Samples emits every sample in order of time, on the caller's goroutine. It can be called again.
 func (e *Evidence) Samples(ctx context.Context, emit func(observed.Sample)) error {
-	return e.found.Recordings.Run(ctx, emit)
+	return e.found.Samples(ctx, emit)
 }
 
 // Settings are the configurations of the time, oldest first. There may be none.
@@ -102,6 +103,9 @@ func (e *Evidence) Warnings() []string {
 	}
 	for _, err := range e.found.Failures {
 		warnings = append(warnings, "a file is skipped: "+firstLine(err))
+	}
+	if kind := e.found.Unexported; kind != "" {
+		warnings = append(warnings, unexported(kind))
 	}
 	if e.surveyErr != nil {
 		warnings = append(warnings, "later configurations and object counts are unknown: "+firstLine(e.surveyErr))
@@ -134,7 +138,32 @@ func (e *Evidence) Notes() []string {
 		_, cut := recordingFaults(file.Name, file.Condition, file.End)
 		notes = append(notes, cut...)
 	}
+	for _, moment := range e.found.Moments {
+		notes = append(notes, momentNotes(moment, slices.Contains(e.found.Covered, moment))...)
+	}
 	return abridged(append(notes, datingNotes(e.ServerLogs)...))
+}
+
+// momentNotes say what saved dumps and scrapes leave unknown.
+func momentNotes(m *saved.Moment, covered bool) (notes []string) {
+	files := words.List(m.Files, namesShown)
+	if covered {
+		return []string{fmt.Sprintf("a recording has the moment of %s, and is used instead", files)}
+	}
+	if !m.Dated {
+		notes = append(notes, fmt.Sprintf("there is no time in %s, so the file's is used: %s", files, m.Time.Format(time.RFC3339)))
+	}
+	if m.Trimmed {
+		notes = append(notes, fmt.Sprintf("fewer requests are listed than counted in %s, so other clients may be missing", files))
+	}
+	if m.Unnamed > 0 {
+		notes = append(notes, fmt.Sprintf("the user is unknown for %s in %s. Save the dump with: kubectl get --raw '/debug/api_priority_and_fairness/dump_requests?includeRequestDetails=1'",
+			words.Count(m.Unnamed, "request"), files))
+	}
+	if m.Unreadable > 0 {
+		notes = append(notes, fmt.Sprintf("skipped %s that could not be read in %s", words.Count(m.Unreadable, "line"), files))
+	}
+	return notes
 }
 
 // datingNotes say what was assumed of logs whose lines have no year and no zone.

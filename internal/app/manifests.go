@@ -47,9 +47,13 @@ func (a *App) adoptExport(o *configSource, versionGiven bool) {
 	}
 	for _, kind := range []model.Kind{model.KindSchema, model.KindLevel} {
 		if !o.files.Exports(kind) {
-			a.Warn(fmt.Sprintf("the dump has no %s catch-all, so the defaults of that kind stand in. Dump both kinds: kubectl get flowschemas,prioritylevelconfigurations -o yaml", kind))
+			a.Warn(unexported(kind))
 		}
 	}
+}
+
+func unexported(kind model.Kind) string {
+	return fmt.Sprintf("the dump has no %s catch-all, so the defaults of that kind stand in. Dump both kinds: kubectl get flowschemas,prioritylevelconfigurations -o yaml", kind)
 }
 
 // applyFiles applies the files to a configuration. Exported are the objects that it was made from.

@@ -96,6 +96,8 @@ type Requests struct {
 	WaitingOnly bool `json:"waitingOnly,omitempty"`
 	// Untrusted counts rows left out because unescaped text broke them.
 	Untrusted int `json:"untrusted,omitempty"`
+	// Partial marks a saved dump that lacks some rows, so that they show who was there but not how many.
+	Partial bool `json:"-"`
 }
 
 // InflightRequest is a request that is waiting or executing.

@@ -54,7 +54,7 @@ func (s *server) measure(c *configuration) Load {
 			load.Users = UsersWaiting
 		}
 		load.Window, load.WindowSeconds = s.window, model.Some(s.window.Seconds())
-		m.rowsCurrent = s.dump.value.Requests != nil
+		m.rowsCurrent = s.dump.value.Requests != nil && !requests.Partial
 		m.rowsComplete = m.rowsCurrent && !requests.WaitingOnly && requests.Untrusted == 0
 	}
 	for i := range load.Requests {

@@ -3,7 +3,7 @@ package apfmetrics
 import "github.com/kubectlapf/kubectl-apf/internal/model"
 
 // Storage are the families that a request's work estimate follows from. They have a
-// series for every resource, so they stay out of All and out of samples.
+// series for every resource, so they stay out of All and out of most samples.
 var Storage = map[string]Family{
 	"apiserver_storage_objects":  {read: (*Builder).readCount},
 	"apiserver_resource_objects": {read: (*Builder).readCount},

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
-	"github.com/kubectlapf/kubectl-apf/internal/source/apfmetrics"
 )
 
 // GracePeriod is how long metrics and dumps may hold up an answer that is otherwise ready.
@@ -49,7 +48,7 @@ func (c *Client) read(ctx context.Context, live bool, onVersion func(model.Versi
 		}
 	})
 	if live {
-		extras.Go(func() { state.Metrics, _, metricsErr = c.scrape(extrasCtx, "/metrics", apfmetrics.Storage) })
+		extras.Go(func() { state.Metrics, _, metricsErr = c.MetricsWithStorage(extrasCtx) })
 		extras.Go(func() { state.Levels, _, levelsErr = c.Levels(extrasCtx) })
 	}
 	found, err := c.ListObjects(ctx, model.APIVersions)

@@ -22,6 +22,11 @@ func (c *Client) Metrics(ctx context.Context) (*observed.Metrics, Response, erro
 	return c.scrape(ctx, "/metrics", nil)
 }
 
+// MetricsWithStorage also reads the counts of objects, which have a series for every resource.
+func (c *Client) MetricsWithStorage(ctx context.Context) (*observed.Metrics, Response, error) {
+	return c.scrape(ctx, "/metrics", apfmetrics.Storage)
+}
+
 func (c *Client) scrape(ctx context.Context, path string, extra map[string]apfmetrics.Family) (*observed.Metrics, Response, error) {
 	return fetch(ctx, c, request{path: path, accept: acceptMetrics, limit: apfmetrics.MaxScrapeBytes},
 		func(body io.Reader, r Response) (*observed.Metrics, error) {

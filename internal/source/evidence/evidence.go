@@ -11,9 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
 	"github.com/kubectlapf/kubectl-apf/internal/source/recording"
+	"github.com/kubectlapf/kubectl-apf/internal/source/saved"
 	"github.com/kubectlapf/kubectl-apf/internal/source/serverlog"
 )
 
@@ -24,6 +26,12 @@ type Files struct {
 	Recordings recording.Set
 	AuditLogs  []auditlog.File
 	ServerLogs serverlog.Logs
+	// Moments are those of saved dumps and scrapes, in order of time.
+	Moments []*saved.Moment
+	// Unexported is the kind of object that an export lacks, so that the defaults stand in.
+	Unexported model.Kind
+	// Covered are the moments that Samples has left out, since a recording has that time.
+	Covered []*saved.Moment
 
 	// Strays are empty, or were in a directory and are no evidence.
 	Strays []string
@@ -34,6 +42,9 @@ type Files struct {
 
 	// auditHeads are the starts of the audit logs, which can be read without using up a pipe.
 	auditHeads []auditlog.File
+	parts      []saved.Part
+	objects    []objectFile
+	export     *observed.Settings
 	seen       map[string]bool
 	cleanups   []func() error
 }
@@ -52,7 +63,11 @@ func Find(ctx context.Context, paths []string, stdin io.Reader) (*Files, error) 
 			return nil, errors.Join(err, f.Close())
 		}
 	}
+	if err := f.readObjects(); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
 	f.Recordings = recording.NewSet(f.Recordings)
+	f.gatherMoments()
 	f.dateServerLogs(ctx)
 	return f, nil
 }
@@ -67,6 +82,10 @@ func (f *Files) Close() (err error) {
 }
 
 func (f *Files) addDir(ctx context.Context, dir string) error {
+	if gathered, found := saved.FindMustGather(dir); found {
+		f.addMustGather(ctx, dir, gathered)
+		return ctx.Err()
+	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return unreadable(dir, err)
@@ -82,6 +101,17 @@ func (f *Files) addDir(ctx context.Context, dir string) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// addMustGather says nothing of single files that hold no evidence, since most logs are below -v=3.
+func (f *Files) addMustGather(ctx context.Context, dir string, paths []string) {
+	files, strays := len(f.All), len(f.Strays)
+	for _, path := range paths {
+		f.addFromDir(ctx, path)
+	}
+	if f.Strays = f.Strays[:strays]; len(f.All) == files {
+		f.Strays = append(f.Strays, dir)
+	}
 }
 
 func (f *Files) addFromDir(ctx context.Context, path string) {
@@ -121,9 +151,21 @@ func (f *Files) read(ctx context.Context, in *input) ([]observed.EvidenceKind, e
 	switch {
 	case recording.Recognize(in.head):
 		return one(observed.EvidenceRecording, f.addRecording(in))
+	case serverlog.Recognize(in.head):
+		kinds, err := one(observed.EvidenceServerLog, f.addServerLog(ctx, in))
+		if err == nil && auditlog.Recognize(in.head) { // With --audit-log-path=-, a container's log has both.
+			in.inDir = true // A failed audit plugin's complaint only quotes events.
+			f.addAuditLog(in)
+			kinds = append(kinds, observed.EvidenceAuditLog)
+		}
+		return kinds, err
 	case auditlog.Recognize(in.head):
 		f.addAuditLog(in)
 		return one(observed.EvidenceAuditLog, nil)
+	case saved.Recognize(in.head):
+		return f.addSaved(in)
+	case apfObject.Match(in.head):
+		return one(observed.EvidenceObjects, f.addObjects(in))
 	case serverlog.IsLog(in.head):
 		return one(observed.EvidenceServerLog, f.addServerLog(ctx, in))
 	}
@@ -164,12 +206,34 @@ func (f *Files) addServerLog(ctx context.Context, in *input) error {
 	}
 	file, err := serverlog.Open(ctx, in.name(), path)
 	if errors.Is(err, serverlog.ErrNoRequest) {
-		return notEvidence{in.name(), fmt.Sprint(err), "kube-apiserver logs each request from -v=3. For a client's log, run: kubectl apf explain --log FILE"}
+		return notEvidence{in.name(), err.Error(), "kube-apiserver logs each request from -v=3. For a client's log, run: kubectl apf explain --log FILE"}
 	}
 	if err == nil {
 		f.ServerLogs = append(f.ServerLogs, file)
 	}
 	return err
+}
+
+func (f *Files) addSaved(in *input) (kinds []observed.EvidenceKind, err error) {
+	stream := io.NopCloser(in.pipe)
+	if in.pipe == nil {
+		if stream, err = os.Open(in.path); err != nil {
+			return nil, unreadable(in.name(), err)
+		}
+	}
+	defer stream.Close()
+	parts, err := saved.Read(in.name(), in.modified, stream)
+	if errors.Is(err, saved.ErrNoAPF) {
+		return nil, notEvidence{in.name(), err.Error(), "Save kube-apiserver's: kubectl get --raw /metrics"}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %s: %w\nSave it again, as kubectl get --raw prints it", in.name(), err)
+	}
+	for _, part := range parts {
+		kinds = append(kinds, part.Kind())
+	}
+	f.parts = append(f.parts, parts...)
+	return slices.Compact(kinds), nil
 }
 
 // Has reports whether any file is of one of the kinds.

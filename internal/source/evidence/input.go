@@ -77,9 +77,9 @@ func (f *Files) stored(in *input) (string, error) {
 	}
 	file, err := os.CreateTemp("", "kubectl-apf-")
 	if err == nil {
-		f.cleanups = append(f.cleanups, func() error { return os.Remove(file.Name()) })
-		_, err = io.Copy(file, in.pipe)
-		err = cmp.Or(err, file.Close())
+		f.cleanups = append(f.cleanups, func() error { return cmp.Or(file.Close(), os.Remove(file.Name())) })
+		in.size, err = io.Copy(file, in.pipe)
+		in.pipe = io.NewSectionReader(file, 0, in.size)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot keep a temporary copy of %s: %w\nSave it as a file, and name that", in.name(), err)

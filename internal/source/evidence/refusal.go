@@ -61,8 +61,12 @@ var lookalikes = []struct {
 		"it is a recording without its first line", "If you shortened it, keep the header and the sample after it",
 	},
 	{
-		regexp.MustCompile(`(?m)^# (HELP|TYPE) `),
-		"it holds metrics, but none of APF's", "Save kube-apiserver's: kubectl get --raw /metrics",
+		regexp.MustCompile(`(?m)^\s*[a-z][-a-z0-9.]*, +(\d+, +(true|false|\d+)|[a-z][-a-z0-9.]*, +-?\d+, +-?\d+), `),
+		"it has rows of a dump, but not the line that names their columns", "Keep the line that starts with PriorityLevelName",
+	},
+	{
+		regexp.MustCompile(`(?m)^NAME +(PRIORITYLEVEL|TYPE +(NOMINAL|ASSURED))`),
+		"it is the table that kubectl get prints, which lacks most of each object", saveObjects,
 	},
 }
 

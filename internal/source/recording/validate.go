@@ -161,6 +161,9 @@ func validateMetrics(m *observed.Metrics) error {
 		within("a count of cores or watches", 0, maxGauge, append(slices.Collect(maps.Values(m.TopWatches)), m.Cores.Value, m.Watches.Value)...),
 		within("a bound of the wait histogram", 0, maxGauge, m.WaitBounds...),
 		within("a count of requests in flight", 0, maxGauge, inflight.ReadOnly, inflight.Mutating))
+	for name, count := range m.Storage.Objects {
+		err = cmp.Or(err, within("a count or size of objects", -1, maxCounter, count, m.Storage.Bytes[name]))
+	}
 	for _, l := range m.Limits {
 		err = cmp.Or(err, within("a seat limit", 0, maxGauge, l.Nominal.Value, l.Lower.Value, l.Upper.Value, l.Current.Value))
 	}

@@ -51,3 +51,31 @@ func ParseQueueSeats(body io.Reader) (map[string]model.Maybe[int], error) {
 	}
 	return seats, nil
 }
+
+// ParseQueues adds up each level's queues in dump_queues. It has no level without queues.
+func ParseQueues(body io.Reader) ([]observed.LevelState, error) {
+	table, err := readTable(body, "PriorityLevelName", "PendingRequests", "ExecutingRequests")
+	if err != nil {
+		return nil, err
+	}
+	var levels []observed.LevelState
+	name, pending, executing, inUse := table.column("PriorityLevelName"), table.column("PendingRequests"), table.column("ExecutingRequests"), table.column("SeatsInUse")
+	for _, cells := range table.lines() {
+		if name >= len(cells) || !countAt(cells, pending).Known {
+			continue
+		}
+		at, found := slices.BinarySearchFunc(levels, cells[name], func(l observed.LevelState, name string) int { return cmp.Compare(l.Name, name) })
+		if !found {
+			levels = slices.Insert(levels, at, observed.LevelState{Name: strings.Clone(cells[name])})
+		}
+		add := func(total *model.Maybe[int], column int) {
+			if n := countAt(cells, column); n.Known && n.Value <= maxSeats {
+				*total = model.Some(total.Value + n.Value)
+			}
+		}
+		add(&levels[at].Queued, pending)
+		add(&levels[at].Executing, executing)
+		add(&levels[at].Seats, inUse)
+	}
+	return levels, nil
+}

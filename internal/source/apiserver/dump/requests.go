@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"errors"
 	"io"
 	"strings"
 	"time"
@@ -27,9 +28,37 @@ func ParseRequests(body io.Reader, now time.Time) (*observed.Requests, error) {
 		return nil, err
 	}
 	columns, err := findRequestColumns(table)
-	if err != nil {
-		return nil, err
+	if err != nil || !columns.detailed {
+		return nil, errors.New("its columns are not those of a request dump with details")
 	}
+	return parseRows(table, columns, now), nil
+}
+
+// ParseSavedRequests reads dump_requests with or without details. A dump does not say when
+// it was made, so ages count up to its latest time, which is zero if it has no rows.
+func ParseSavedRequests(body io.Reader) (*observed.Requests, time.Time, error) {
+	var latest time.Time
+	table, err := readTable(body)
+	if err != nil {
+		return nil, latest, err
+	}
+	columns, err := findRequestColumns(table)
+	if err != nil {
+		return nil, latest, err
+	}
+	for _, cells := range table.lines() {
+		for _, column := range [...]int{columns.arrived, columns.started} {
+			if column >= 0 && column < len(cells) {
+				if at, err := time.Parse(time.RFC3339Nano, cells[column]); err == nil && at.After(latest) {
+					latest = at
+				}
+			}
+		}
+	}
+	return parseRows(table, columns, latest), latest, nil
+}
+
+func parseRows(table textTable, columns requestColumns, now time.Time) *observed.Requests {
 	lines := min(strings.Count(table.body, "\n"), len(table.body)/64)
 	requests := &observed.Requests{Rows: make([]observed.InflightRequest, 0, lines), WaitingOnly: columns.started < 0}
 	places := make([]queuePlace, 0, lines)
@@ -66,7 +95,7 @@ func ParseRequests(body io.Reader, now time.Time) (*observed.Requests, error) {
 		}
 	}
 	dropContestedPlaces(requests, places)
-	return requests, nil
+	return requests
 }
 
 // interner copies each distinct text once, so that a name kept in a history does not keep its whole dump alive.

@@ -23,6 +23,8 @@ type requestColumns struct {
 	arrived, initialSeats, finalSeats, started              int
 	user, verb, path, namespace, name, apiVersion, resource int
 	subresource                                             int
+	// detailed is set if there are the columns from user on.
+	detailed bool
 }
 
 func findRequestColumns(t textTable) (requestColumns, error) {
@@ -37,10 +39,10 @@ func findRequestColumns(t textTable) (requestColumns, error) {
 		namespace: t.column("Namespace"), name: t.column("Name"), apiVersion: t.column("APIVersion"),
 		resource: t.column("Resource"), subresource: t.column("SubResource"),
 	}
-	if min(c.level, c.schema, c.queue, c.position, c.distinguisher, c.arrived, c.user, c.verb, c.path,
-		c.namespace, c.name, c.apiVersion, c.resource, c.subresource) < 0 || c.arrived != c.distinguisher+1 || c.user < c.arrived {
-		return c, errors.New("its columns are not those of a request dump with details")
+	if min(c.level, c.schema, c.queue, c.position, c.distinguisher, c.arrived) < 0 || c.arrived != c.distinguisher+1 {
+		return c, errors.New("its columns are not those of a request dump")
 	}
+	c.detailed = min(c.user, c.verb, c.path, c.namespace, c.name, c.apiVersion, c.resource, c.subresource) > c.arrived
 	return c, nil
 }
 
@@ -63,8 +65,7 @@ func (c requestColumns) parse(line string, cells []string, place queuePlace, now
 	}
 	row = observed.InflightRequest{
 		Level: place.level, Schema: cells[c.schema], Queue: place.queue, Executing: place.position < 0,
-		Distinguisher: cells[c.distinguisher], User: cells[c.user], Verb: cells[c.verb], Seats: 1,
-		Resource: cells[c.resource], Subresource: cells[c.subresource], Namespace: cells[c.namespace], Name: cells[c.name],
+		Distinguisher: cells[c.distinguisher], Seats: 1,
 	}
 	if c.initialSeats >= 0 {
 		initial, final := countAt(cells, c.initialSeats), countAt(cells, c.finalSeats)
@@ -79,9 +80,14 @@ func (c requestColumns) parse(line string, cells []string, place queuePlace, now
 	}
 	since, err := time.Parse(time.RFC3339Nano, cells[sinceColumn])
 	row.Age = max(now.Sub(since), 0).Round(time.Millisecond)
+	if err != nil || !c.detailed {
+		return row, err == nil
+	}
 
+	row.User, row.Verb = cells[c.user], cells[c.verb]
+	row.Resource, row.Subresource, row.Namespace, row.Name = cells[c.resource], cells[c.subresource], cells[c.namespace], cells[c.name]
 	path := cells[c.path]
-	if err != nil || !strings.HasPrefix(path, "/") || strings.ContainsAny(row.Verb, " /,") {
+	if !strings.HasPrefix(path, "/") || strings.ContainsAny(row.Verb, " /,") {
 		return row, false
 	}
 	if row.Resource == "" {
@@ -129,7 +135,9 @@ func (c requestColumns) rejoinUserName(line string, cells []string) []string {
 	if extra < 0 || len(cells)-extra < c.count {
 		return nil
 	}
-	join(c.distinguisher, extra)
+	if join(c.distinguisher, extra); !c.detailed {
+		return cells
+	}
 	if slices.ContainsFunc(cells[c.user+1:c.user+1+len(cells)-c.count], func(cell string) bool { return strings.HasPrefix(cell, "/") }) {
 		return nil
 	}

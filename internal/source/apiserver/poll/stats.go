@@ -15,6 +15,9 @@ import (
 // overdueAfter is how long a poll may take before the server is asked for a sign of life.
 const overdueAfter = 2 * time.Second
 
+// countObjectsEvery is how often a sample has the counts of objects, by which a recording prices logged requests.
+const countObjectsEvery = 5 * time.Minute
+
 // errUnresponsive gives no address, since that may be a load balancer's.
 var errUnresponsive = &apiserver.Error{
 	Cause: observed.Unreachable, What: "the server has stopped answering, even /livez",
@@ -35,6 +38,9 @@ type statsPoller struct {
 	onScrape func(*observed.Metrics, apiserver.Response)
 	// onReconnect are fired when the dumps have moved to a new connection.
 	onReconnect []trigger
+
+	// State of the metrics loop.
+	objectsCounted time.Time
 
 	// State of the dump loop.
 	newestConnection int
@@ -101,10 +107,19 @@ func (p *statsPoller) result(part observed.Part, response apiserver.Response, er
 }
 
 func (p *statsPoller) pollMetrics(ctx context.Context) result {
-	metrics, response, err := p.client.Metrics(ctx)
+	scrape := p.client.Metrics
+	if time.Since(p.objectsCounted) >= countObjectsEvery {
+		scrape = p.client.MetricsWithStorage
+	}
+	metrics, response, err := scrape(ctx)
 	r := p.result(observed.PartMetrics, response, err)
 	if err != nil {
 		return r
+	}
+	if len(metrics.Storage.Objects) > 0 {
+		p.objectsCounted = time.Now()
+	} else {
+		metrics.Storage = model.Storage{} // A server that has just started has no counts yet.
 	}
 	if version, err := model.ParseVersion(metrics.Version); err == nil {
 		p.version.Store(&version)
