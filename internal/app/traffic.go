@@ -69,6 +69,12 @@ func leftOut(s *auditlog.Summary) (warnings, notes []string) {
 	if s.SkippedLines > 1 {
 		warnings = append(warnings, fmt.Sprintf("%d lines are skipped in all", s.SkippedLines))
 	}
+	if len(s.Partial) > 0 {
+		warnings = append(warnings, "the query behind "+words.List(s.Partial, namesShown)+" found more entries than were saved. Unless other files hold the rest, export shorter periods")
+	}
+	if s.OtherEntries > 0 {
+		notes = append(notes, fmt.Sprintf("entries of other logs were passed over: %d", s.OtherEntries))
+	}
 	if len(s.OtherFiles) > 0 {
 		notes = append(notes, "there is no audit event in "+words.List(s.OtherFiles, namesShown))
 	}

@@ -129,6 +129,9 @@ func (c *cursor) scalar() string {
 	return c.text[start:c.at]
 }
 
+// integer reads a whole number, which an export by way of floats writes as 429.0.
+func (c *cursor) integer() string { return strings.TrimSuffix(c.scalar(), ".0") }
+
 // hasText reads a value, and reports whether it is a string that is not empty.
 func (c *cursor) hasText() bool {
 	quoted, start := c.peek() == '"', c.at

@@ -133,7 +133,7 @@ func (e *wireEvent) status(c *cursor) {
 	for more := c.enter('{', '}'); more; more = c.more('}') {
 		switch c.key() {
 		case "code":
-			e.Code, _ = strconv.Atoi(c.scalar())
+			e.Code, _ = strconv.Atoi(c.integer())
 		case "reason":
 			e.Reason = c.string()
 		default:

@@ -115,6 +115,7 @@ var mixedExports = map[string]export{
 	"get-query-results":      {`{"queryLanguage":"CWLI","results":[`, `[{"field":"@timestamp","value":"2026-12-25 02:00:01.000"},{"field":"@message","value":QUOTED},{"field":"@ptr","value":"x"}]`, ",", `],"statistics":{"recordsMatched":2.0},"status":"Complete"}`},
 	"Insights JSON":          {"[", `{"@timestamp":"t","@message":QUOTED}`, ",", "]"},
 	"Insights CSV":           {"@timestamp,@message\r\n", "2026-12-25 02:00:01.000,CELL", "\r\n", ""},
+	"Insights with tabs":     {"@timestamp\t@message\n", "t\tRAW", "\n", "\n"},
 	"event hub":              {`{ "records": [`, `{"category":"kube-audit","properties":{"log":QUOTED,"pod":"p"}}`, "\n,", "]}"},
 	"storage account":        {"", `{"properties":{"stream":"stdout","log":QUOTED}}`, "\n", ""},
 	"AzureDiagnostics":       {"[", `{"Category":"kube-audit","Level":"","TableName":"PrimaryResult","log_s":QUOTED}`, ",", "]"},
@@ -156,6 +157,7 @@ func TestExportsGiveTheLogsOwnEvents(t *testing.T) {
 	for name, e := range pureExports {
 		check(name, e.of(log...), 0)
 	}
+	check("floats", strings.ReplaceAll(strings.Join(log, "\n"), `"code":200`, `"code":200.0`), 0)
 	check("keys without dots", strings.NewReplacer(".k8s.io/", "_k8s_io/", ".kubernetes.io", "_kubernetes_io").Replace(strings.Join(log, "\n")), 0)
 
 	var rows []string
@@ -199,6 +201,23 @@ func TestCutExportKeepsWhatCameBefore(t *testing.T) {
 					t.Fatalf("the line after %s is lost", text[:cut])
 				}
 			}
+		}
+	}
+}
+
+func TestAnExportThatHasMoreSaysSo(t *testing.T) {
+	for text, want := range map[string]bool{
+		`{"events":[RAW],"nextToken":"t"}`:                                                               true,
+		`{"events":[RAW],"nextToken":null}`:                                                              false,
+		`{"events":[RAW],"NextToken":"t"}{"events":[RAW]}`:                                               false,
+		`{"results":[RAW],"statistics":{"recordsMatched":2.0},"status":"Complete"}`:                      true,
+		`{"results":[RAW],"statistics":{"recordsMatched":1.0},"status":"Running"}`:                       true,
+		`{"results":[RAW],"statistics":{"recordsMatched":1.0,"recordsScanned":9.0},"status":"Complete"}`: false,
+		`{"hits":{"total":{"value":3,"relation":"eq"},"hits":[RAW,RAW]}}`:                                true,
+		`{"hits":{"total":{"value":2,"relation":"eq"},"hits":[RAW,RAW]}}`:                                false,
+	} {
+		if _, summary := readText(t, export{entry: text}.of(fullEvent(0))); (len(summary.Partial) > 0) != want {
+			t.Errorf("%s: partial should be %t", text, want)
 		}
 	}
 }

@@ -71,7 +71,7 @@ func (g *gkeEntry) members(c *cursor, object string) {
 		case path{"requestMetadata", "callerSuppliedUserAgent"}:
 			g.userAgent = c.string()
 		case path{"status", "code"}:
-			g.code = c.scalar()
+			g.code = c.integer()
 		default:
 			c.skip()
 		}

@@ -115,6 +115,7 @@ func (p pipeline[T]) splitFile(ctx context.Context, logs *Logs, f file) {
 		p.send(ctx, f, func(j *job[T]) {
 			more = s.fill(&j.chunk)
 			j.last, j.err, j.head = !more, raw.err, s.head
+			j.partial = j.last && s.paging.partial()
 		})
 	}
 }

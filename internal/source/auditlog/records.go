@@ -53,8 +53,10 @@ type splitter struct {
 	line, indent int
 	// open are the brackets of the batches that it is in.
 	open []byte
-	// batchNext is set after the key of a batch, and valueNext after a colon on this line.
-	batchNext, valueNext bool
+	// key is the latest in the object around a batch, and valueNext is set after its colon, on the same line.
+	key       string
+	valueNext bool
+	paging    paging
 	// cut is set if the last record is broken, which explains any bracket that stays open.
 	cut bool
 	// table is set if the text is CSV.
@@ -129,9 +131,12 @@ func (s *splitter) next(c *chunk) error {
 		s.skip(1)
 	case opensObject(view(head)) || opensArray(view(head)) || inside == '[' && b == '"':
 		batch, err := s.readValue(c, &r, b == '{')
-		if !batch {
-			c.add(r)
+		if batch {
+			s.paging.more = false // This is the next page.
+			return err
 		}
+		s.paging.entries++
+		c.add(r)
 		return err
 	default:
 		err := s.readLine(c, &r)
@@ -143,19 +148,23 @@ func (s *splitter) next(c *chunk) error {
 
 // nextInWrapper passes over what an object has besides its batch.
 func (s *splitter) nextInWrapper(c *chunk, b byte) error {
-	batchNext, valueNext := s.batchNext, s.valueNext
-	s.batchNext, s.valueNext = batchNext && b == ':', b == ':'
+	valueNext := s.valueNext
+	s.valueNext = b == ':'
 	switch opener := b == '{' || b == '['; {
 	case opener && !valueNext: // Another document begins.
 		s.open = s.open[:0]
 		c.records = append(c.records, record{line: s.line + 1, fault: errUnclosed})
 		return nil
-	case opener && batchNext && len(s.open) < maxWrappers:
+	case opener && wrappers[s.key] == inBatch && len(s.open) < maxWrappers:
 		s.open = append(s.open, b)
 	case opener || b == '"':
 		r := record{start: len(c.text)}
 		_, err := s.readValue(c, &r, false)
-		s.batchNext = wrappers[string(bytes.Trim(c.text[r.start:], `"`))] == inBatch
+		if valueNext {
+			s.paging.note(s.key, c.text[r.start:])
+		} else {
+			s.key = string(bytes.Trim(c.text[r.start:], `"`))
+		}
 		c.text = c.text[:r.start]
 		s.cut = false // No record tells of this break.
 		return err

@@ -17,6 +17,8 @@ type Summary struct {
 	Skipped []Skip
 	// OtherEntries counts the entries of other logs that exports held.
 	OtherEntries int
+	// Partial are the exports that say that their query had more entries.
+	Partial []string
 	// OtherFiles are empty, or were in a directory and hold no audit event. Their lines do not count as skipped.
 	OtherFiles []string
 	// Subdirectories were not read.
@@ -34,9 +36,11 @@ type Skip struct {
 type found struct {
 	events, otherEntries, skippedLines int
 	skipped                            []Skip
+	partial                            bool
 }
 
 func (f *found) add(more found) {
+	f.partial = more.partial
 	f.events += more.events
 	f.otherEntries += more.otherEntries
 	f.skippedLines += more.skippedLines
@@ -61,6 +65,9 @@ func (l *summaryBuilder) endFile(f file, head []byte) error {
 	l.file = found{}
 	if in.events > 0 {
 		l.logs++
+		if in.partial {
+			l.Partial = append(l.Partial, f.name())
+		}
 		l.OtherEntries += in.otherEntries
 		l.SkippedLines += in.skippedLines
 		l.Skipped = keepFirst(l.Skipped, in.skipped)

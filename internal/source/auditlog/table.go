@@ -20,22 +20,23 @@ type table struct {
 
 // newTable gives nil unless the first line names a column that holds events.
 func newTable(head []byte, text io.Reader) *table {
-	head, _, _ = bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
-	if bytes.ContainsRune(head, '{') {
+	head, rows, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
+	if bytes.ContainsRune(head, '{') || opensObject(view(rows)) {
 		return nil
 	}
-	for _, comma := range ",;" {
+	for _, comma := range ",;\t" {
 		header := csv.NewReader(bytes.NewReader(head))
 		header.Comma = comma
 		columns, _ := header.Read()
 		for i, name := range columns {
-			columns[i], _, _ = strings.Cut(name, " [") // Azure's portal adds the time zone.
+			columns[i], _, _ = strings.Cut(strings.TrimSpace(name), " [") // Azure's portal adds the time zone.
 		}
 		if slices.ContainsFunc(columns, func(name string) bool { return wrappers[name] == inLine || fieldOf(name) == "requestURI" }) {
 			t := &table{limit: io.LimitedReader{R: text, N: MaxRecordBytes}, columns: columns}
 			t.rows = csv.NewReader(&t.limit)
 			t.rows.Comma, t.rows.ReuseRecord = comma, true
-			_, _ = t.rows.Read() // The header again.
+			t.rows.LazyQuotes, t.rows.TrimLeadingSpace = comma == '\t', comma != '\t' // Between tabs, JSON needs no quotes.
+			_, _ = t.rows.Read()                                                      // The header again.
 			return t
 		}
 	}
