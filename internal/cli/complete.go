@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/traffic"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
 
@@ -17,6 +18,8 @@ func (a *globals) addCompletions(root *cobra.Command) {
 	byFlag := map[string]cobra.CompletionFunc{
 		"as":              a.completeUser,
 		"as-group":        fixed("system:authenticated", "system:masters", "system:nodes", "system:serviceaccounts", "system:unauthenticated"),
+		"by":              fixed(asStrings(traffic.Groupings)...),
+		"sort-by":         fixed(asStrings(traffic.Orders)...),
 		"context":         a.completeContext,
 		"fail-on":         fixed(thresholds...),
 		"ignore":          completeRules,

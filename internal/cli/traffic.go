@@ -101,7 +101,7 @@ func (t *trafficCommand) run(ctx context.Context, paths []string) error {
 		if t.sortBy == "" && (regrouped || !p.NoHeaders) {
 			report.Sort(traffic.Costliest)
 		}
-		p.Traffic(report.Report, report.Changed, regrouped)
+		p.Traffic(report.Report, render.TrafficView{Changed: report.Changed, Regrouped: regrouped})
 	})
 	notes, warnings := render.TrafficCaveats(r.Report.Report)
 	t.note(notes...)

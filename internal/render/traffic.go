@@ -21,11 +21,17 @@ const (
 	trafficColumns = 60
 )
 
+// TrafficView is how a replay was asked for.
+type TrafficView struct {
+	// Changed is set if a change was tried, Regrouped with --by, and Recorded if the configuration is a recording's.
+	Changed, Regrouped, Recorded bool
+}
+
 // Traffic writes a replay in the order of its lists: the verdict, the moves if a change was tried, who cost what, and where and when.
 // Without headers it writes only the rows of the schemas, or of the groups if it is regrouped.
-func (p *Page) Traffic(r *traffic.Report, changed, regrouped bool) {
+func (p *Page) Traffic(r *traffic.Report, view TrafficView) {
 	switch {
-	case p.NoHeaders && regrouped:
+	case p.NoHeaders && view.Regrouped:
 		p.trafficProfile(r, len(r.Clients()))
 		return
 	case p.NoHeaders:
@@ -35,7 +41,7 @@ func (p *Page) Traffic(r *traffic.Report, changed, regrouped bool) {
 	p.trafficVerdict(r)
 	if r.Requests > 0 {
 		p.trafficCost(r)
-		if changed {
+		if view.Changed {
 			p.trafficMoves(r)
 		}
 		if r.SeatSeconds.Known || r.By != traffic.ByUser {
@@ -47,11 +53,14 @@ func (p *Page) Traffic(r *traffic.Report, changed, regrouped bool) {
 	}
 	p.gapLine()
 	p.sourceCaption()
-	p.line("It may not be the one that was in force at the time.")
+	if !view.Recorded {
+		p.line("It may not be the one that was in force at the time.")
+	}
 }
 
 func (p *Page) trafficByCost(r *traffic.Report) {
-	p.trafficProfile(r, p.atMost(trafficRows))
+	p.trafficProfile(r, p.atMost(profileRows(r)))
+	p.trafficCrowd(r)
 	p.trafficClients(r)
 	p.trafficLevelCosts(r)
 	if !p.Wide {

@@ -78,7 +78,7 @@ func (p *Page) trafficClient(r *traffic.Report, c *traffic.Client) {
 	})
 	for _, k := range c.Costliest[:min(len(c.Costliest), p.atMost(clientBlockRows))] {
 		if len(requests) == 0 || p.Wide || k.SeatSeconds.Value >= 0.01*c.SeatSeconds.Value {
-			requests = append(requests, k.Name+": "+partOf(c, k.Requests, k.SeatSeconds)+slowest(k.Latency))
+			requests = append(requests, k.Name+" "+partOf(c, k.Requests, k.SeatSeconds, slowest(k.Latency)))
 		}
 	}
 	for _, w := range c.Waiters[:min(len(c.Waiters), p.atMost(clientBlockRows))] {
@@ -88,7 +88,7 @@ func (p *Page) trafficClient(r *traffic.Report, c *traffic.Client) {
 		waiters = append(waiters, "and others (-o wide)")
 	}
 	for _, h := range c.Habits[:min(len(c.Habits), p.atMost(clientBlockRows))] {
-		habits = append(habits, HabitEvidence(h), "→ "+HabitFix(h))
+		habits = append(habits, HabitName(h), gap+HabitEvidence(h), gap+"Fix: "+HabitFix(h))
 	}
 	p.labelled("requests", requests)
 	p.labelled("429s", rejections)
@@ -96,10 +96,11 @@ func (p *Page) trafficClient(r *traffic.Report, c *traffic.Client) {
 	p.labelled("habits", habits)
 }
 
-// labelled writes lines of a block, with the label on the first.
+// labelled writes lines of a block, with the label on the first. An indented line wraps under itself.
 func (p *Page) labelled(label string, lines []string) {
 	for _, line := range lines {
-		p.hang(fmt.Sprintf("%s%-10s%s", gap, label, gap), Clean(line))
+		text := strings.TrimPrefix(line, gap)
+		p.hang(fmt.Sprintf("%s%-12s%s", gap, label, line[:len(line)-len(text)]), Clean(text))
 		label = ""
 	}
 }
@@ -110,7 +111,7 @@ func (p *Page) clientParts(label string, c *traffic.Client, parts []traffic.Part
 		if part.Requests == c.Requests {
 			lines = append(lines, part.Name)
 		} else {
-			lines = append(lines, part.Name+": "+partOf(c, part.Requests, part.SeatSeconds))
+			lines = append(lines, part.Name+" "+partOf(c, part.Requests, part.SeatSeconds, ""))
 		}
 	}
 	if more := len(parts) - len(lines); more > 0 {
@@ -124,13 +125,13 @@ func (p *Page) clientParts(label string, c *traffic.Client, parts []traffic.Part
 	p.labelled(label, lines)
 }
 
-// partOf is "5 requests, 83% of its cost".
-func partOf(c *traffic.Client, requests int, cost model.Maybe[float64]) string {
-	text := words.Count(requests, "request")
+// partOf is "(83% of cost, 5 requests)".
+func partOf(c *traffic.Client, requests int, cost model.Maybe[float64], more string) string {
+	text := words.Count(requests, "request") + more
 	if cost.Known && c.SeatSeconds.Value > 0 {
-		text += ", " + costShare(cost.Value, c.SeatSeconds.Value) + " of its cost"
+		text = costShare(cost.Value, c.SeatSeconds.Value) + " of cost, " + text
 	}
-	return text
+	return "(" + text + ")"
 }
 
 func slowest(latency traffic.Latency) string {

@@ -105,6 +105,20 @@ func costCells(name string, counts traffic.Counts, cost traffic.Cost, total mode
 	return []string{spent, strconv.Itoa(counts.Requests), strconv.Itoa(counts.Throttled), p50, p99, name}
 }
 
+// profileRows leaves out most clients that neither cost much nor were delayed.
+func profileRows(r *traffic.Report) int {
+	notable := countFunc(r.Clients(), func(c traffic.Client) bool {
+		return c.Delayed() || c.SeatSeconds.Value >= 0.01*r.SeatSeconds.Value
+	})
+	return min(max(notable, trafficRows/2), trafficRows)
+}
+
+func (p *Page) trafficCrowd(r *traffic.Report) {
+	if crowd := traffic.CostliestCrowd(r.Users); r.By == traffic.ByUser && crowd.SeatSeconds > 2*leastBlockShare*r.SeatSeconds.Value {
+		p.line("%d ServiceAccounts in %s cost %s together (--by=namespace).", crowd.Accounts, crowd.Namespace, costShare(crowd.SeatSeconds, r.SeatSeconds.Value))
+	}
+}
+
 // trafficProfile shows the first clients, and the most delayed even if they cost little.
 func (p *Page) trafficProfile(r *traffic.Report, limit int) {
 	t := costTable(strings.ToUpper(string(r.By)))

@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -70,11 +71,11 @@ type clientRow struct {
 }
 
 type levelAmount struct {
-	level *model.Level
+	level string
 	amount
 }
 
-func (r *clientRow) inLevel(level *model.Level) *amount {
+func (r *clientRow) inLevel(level string) *amount {
 	for i := range r.levels {
 		if r.levels[i].level == level {
 			return &r.levels[i].amount
@@ -114,7 +115,7 @@ func (t *clientTally) charge(c *charge, from *sender) {
 	client.charge(c)
 	client.rejections.add(c.Outcome)
 	client.longestWait = max(client.longestWait, c.waited)
-	client.inLevel(c.Schema.Level).add(c.amount)
+	client.inLevel(c.Schema.LevelName()).add(c.amount)
 
 	ofKind, _ := t.kinds.row(ofClient[string]{client.id, c.kind.text})
 	ofKind.charge(c)
@@ -149,7 +150,7 @@ func (t *clientTally) report(reads *reads) []Client {
 			Habits:             habitsOf(habits[name], r), Waiters: append([]Waiter{}, waiters[r.id]...),
 		}
 		for _, l := range r.levels {
-			c.Levels = append(c.Levels, Part{Share{l.level.Name, l.Counts}, l.knownSeatSeconds()})
+			c.Levels = append(c.Levels, Part{Share{l.level, l.Counts}, l.knownSeatSeconds()})
 		}
 		c.Levels = sorted(c.Levels, MostRequests)
 		c.fillKinds(kinds[r.id])
@@ -215,11 +216,41 @@ func parts(senders []senderAmount, nameOf func(*sender) string) []Part {
 	return sorted(list, Costliest)
 }
 
+// Crowd is the ServiceAccounts of one namespace, each of which may look light.
+type Crowd struct {
+	Namespace   string
+	Accounts    int
+	SeatSeconds float64
+}
+
+// CostliestCrowd is the namespace whose ServiceAccounts cost most, among those in which none has half of that cost.
+func CostliestCrowd(users []Client) (costliest Crowd) {
+	crowds, largest := map[string]Crowd{}, map[string]float64{}
+	for i := range users {
+		from, cost := sender{user: users[i].Name}, users[i].SeatSeconds.Value
+		if namespace := from.namespace(); namespace != "" {
+			crowds[namespace] = Crowd{namespace, crowds[namespace].Accounts + 1, crowds[namespace].SeatSeconds + cost}
+			largest[namespace] = max(largest[namespace], cost)
+		}
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(crowds)) {
+		if crowd := crowds[namespace]; 2*largest[namespace] < crowd.SeatSeconds && crowd.SeatSeconds > costliest.SeatSeconds {
+			costliest = crowd
+		}
+	}
+	return costliest
+}
+
+// Delayed reports whether any of its requests got APF's 429, or waited for a second or more.
+func (c Client) Delayed() bool {
+	return c.Throttled > 0 || c.LongestWaitSeconds.Value >= longWait.Seconds()
+}
+
 // MostDelayed are at most n clients: those that APF rejected most often, and then those that waited longest.
 func MostDelayed(clients []Client, n int) []Client {
 	var delayed []Client
 	for _, c := range clients {
-		if c.Throttled > 0 || c.LongestWaitSeconds.Value >= longWait.Seconds() {
+		if c.Delayed() {
 			delayed = append(delayed, c)
 		}
 	}

@@ -142,28 +142,38 @@ func (t *Tally) fillBases(r *Report) {
 	}
 }
 
+// fillConfiguration goes by name, since the configuration may have changed during the log.
 func (t *Tally) fillConfiguration(r *Report) {
+	type placed struct{ schema, level string }
 	var total amount
-	bySchema, byLevel := map[*model.Schema]routeRow{}, map[*model.Level]routeRow{}
+	bySchema, byLevel, matched := map[placed]routeRow{}, map[string]routeRow{}, map[string]bool{}
 	for way, row := range t.routes {
-		schema, level := bySchema[way.to], byLevel[way.to.Level]
+		key := placed{way.to.Name, way.to.LevelName()}
+		schema, level := bySchema[key], byLevel[key.level]
 		schema.merge(row)
 		level.merge(row)
-		bySchema[way.to], byLevel[way.to.Level] = schema, level
+		bySchema[key], byLevel[key.level], matched[key.schema] = schema, level, true
 		total.add(row.amount)
 	}
 	r.Counts, r.SeatSeconds = total.Counts, total.knownSeatSeconds()
+
+	var idle routeRow
+	idle.timed = true
 	for _, schema := range t.config.Schemas {
-		row := bySchema[schema]
-		if row.Requests == 0 {
-			row.timed, r.Unmatched = true, append(r.Unmatched, schema.Name)
+		if !matched[schema.Name] {
+			bySchema[placed{schema.Name, schema.LevelName()}], r.Unmatched = idle, append(r.Unmatched, schema.Name)
 		}
-		r.Schemas = append(r.Schemas, Schema{Share{schema.Name, row.Counts}, row.cost(), schema.LevelName(), row.waits.summary()})
 	}
 	for _, level := range t.config.Levels {
-		row := byLevel[level]
-		row.timed = row.timed || row.Requests == 0
-		r.Levels = append(r.Levels, Level{Share{level.Name, row.Counts}, row.cost(), row.waits.summary()})
+		if _, used := byLevel[level.Name]; !used {
+			byLevel[level.Name] = idle
+		}
+	}
+	for key, row := range bySchema {
+		r.Schemas = append(r.Schemas, Schema{Share{key.schema, row.Counts}, row.cost(), key.level, row.waits.summary()})
+	}
+	for name, row := range byLevel {
+		r.Levels = append(r.Levels, Level{Share{name, row.Counts}, row.cost(), row.waits.summary()})
 	}
 	r.Schemas, r.Levels = sorted(r.Schemas, MostRequests), sorted(r.Levels, MostRequests)
 }

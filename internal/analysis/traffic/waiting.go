@@ -119,7 +119,7 @@ func (w *waiting) charge(c *charge, client clientID) {
 func (w *waiting) waiters(names map[clientID]string) map[clientID][]Waiter {
 	type pair struct {
 		holder, waiter clientID
-		level          *model.Level
+		level          string
 	}
 	sums := map[pair]delayRow{}
 	for key, delay := range w.delays.rows {
@@ -129,14 +129,14 @@ func (w *waiting) waiters(names map[clientID]string) map[clientID][]Waiter {
 		}
 		if holders := row.majorHolders(); !slices.Contains(holders, key.client) {
 			for _, holder := range holders {
-				p := pair{holder, key.client, key.what.level}
+				p := pair{holder, key.client, key.what.level.Name}
 				sums[p] = delayRow{sums[p].plus(delay.weight), max(sums[p].longest, delay.longest)}
 			}
 		}
 	}
 	waiters := map[clientID][]Waiter{}
 	for p, sum := range sums {
-		waiters[p.holder] = append(waiters[p.holder], Waiter{names[p.waiter], p.level.Name, sum.Requests, sum.Throttled, sum.longest.Seconds()})
+		waiters[p.holder] = append(waiters[p.holder], Waiter{names[p.waiter], p.level, sum.Requests, sum.Throttled, sum.longest.Seconds()})
 	}
 	for holder, list := range waiters {
 		slices.SortFunc(list, func(a, b Waiter) int {
