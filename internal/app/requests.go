@@ -1,11 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"runtime/debug"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
 )
 
@@ -15,8 +17,25 @@ type RequestSummary struct {
 	Files *auditlog.Summary
 }
 
+// History is the configurations of the time, for a replayer. It is empty if the evidence has none.
+func (e *Evidence) History() []replay.ConfigSince {
+	var history []replay.ConfigSince
+	for _, s := range e.Settings() {
+		history = append(history, replay.ConfigSince{Since: s.Since, Config: model.NewConfig(s.Objects, s.Version, s.Concurrency)})
+	}
+	return history
+}
+
+// Requests streams the requests of the audit logs, joined to the server's log, or of whichever of the two there is.
+// The replayer has the configuration or its History, the object counts and the filter.
+func (e *Evidence) Requests(ctx context.Context, replayer *replay.Replayer, progress Progress, emit func(*replay.Request)) (*RequestSummary, error) {
+	if len(e.ServerLogs) > 0 {
+		replayer.ServerLog = e.ServerLogs.Entries(ctx)
+	}
+	return StreamRequests(ctx, e.AuditLogs, replayer, progress, emit)
+}
+
 // StreamRequests hands each request of the logs to emit, once, from one goroutine and in no particular order.
-// The replayer has the configuration, the object counts and the filter.
 func StreamRequests(ctx context.Context, logs *auditlog.Logs, replayer *replay.Replayer, progress Progress, emit func(*replay.Request)) (*RequestSummary, error) {
 	// Either setting would defeat the user's choice of the other, so both give way to it.
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
@@ -26,10 +45,16 @@ func StreamRequests(ctx context.Context, logs *auditlog.Logs, replayer *replay.R
 		defer debug.SetMemoryLimit(debug.SetMemoryLimit(66 << 20))
 	}
 	stream := replayer.NewStream(emit)
-	defer progress.start(logs.Size, logs.BytesRead)()
-	files, err := auditlog.Read(ctx, logs, replayer.Replay, stream.Add)
-	if err != nil {
+	files, err := &auditlog.Summary{}, error(nil)
+	if logs != nil {
+		defer progress.start(logs.Size, logs.BytesRead)()
+		files, err = auditlog.Read(ctx, logs, replayer.Replay, stream.Add)
+	} else if replayer.ServerLog != nil {
+		stream.AddServerLog()
+	}
+	summary := stream.Close()
+	if err := cmp.Or(err, stream.Err()); err != nil {
 		return nil, err
 	}
-	return &RequestSummary{stream.Close(), files}, nil
+	return &RequestSummary{summary, files}, nil
 }

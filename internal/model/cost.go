@@ -161,8 +161,8 @@ func (e WorkEstimator) sendsInitialEvents(o *metav1.ListOptions) bool {
 	return asked || e.has(PlainWatchEstimate) && (o.ResourceVersion == "" || o.ResourceVersion == "0")
 }
 
-// fromCache is the estimator's guess, which never asks whether the resource has a cache.
-func (e WorkEstimator) fromCache(o *metav1.ListOptions) bool {
+// FromCache is the estimator's guess, which never asks whether the resource has a cache.
+func (e WorkEstimator) FromCache(o *metav1.ListOptions) bool {
 	limited := o.Limit > 0 && o.ResourceVersion != "0"
 	switch {
 	case limited && !e.has(LimitFromCache):
@@ -180,7 +180,7 @@ func (e WorkEstimator) fromCache(o *metav1.ListOptions) bool {
 // estimateObjects estimates the least and the most that the statistics allow.
 func (e WorkEstimator) estimateObjects(r *Request, single bool, cost *Cost) {
 	options := &cost.Options
-	cost.FromCache = r.Verb == "watch" || e.fromCache(options)
+	cost.FromCache = r.Verb == "watch" || e.FromCache(options)
 	cost.AssumesNewEtcd = cost.FromCache && r.Verb == "list" && options.ResourceVersion == "" && options.ResourceVersionMatch == ""
 	cost.CostRule = ByCount
 	if e.has(SizeBasedEstimate) {

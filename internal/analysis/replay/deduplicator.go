@@ -17,7 +17,7 @@ const (
 )
 
 // stages is a set of the stages that answer a request. Arrival is none of them.
-type stages uint64
+type stages uint8
 
 const (
 	started stages = 1 << iota
@@ -41,8 +41,9 @@ type deduplicator struct {
 	// Watches last through millions of other requests, so they have a seenSet of their own.
 	requests, longRunning seenSet
 	sample                map[uint64]struct{}
-	// arrivals await an answer, which alone tells of impersonation and of a 429. The newer ones come first.
-	arrivals [2]map[uint64]Record
+	// held are arrivals that await an answer, which alone tells of impersonation and of a 429,
+	// and ends of watches that await their start. The newer ones come first.
+	held [2]map[uint64]Record
 
 	repeats, forgotten int
 }
@@ -50,7 +51,7 @@ type deduplicator struct {
 func newDeduplicator(count func(*Record)) *deduplicator {
 	return &deduplicator{
 		count: count, requests: newSeenSet(requestSlots), longRunning: newSeenSet(longRunningSlots),
-		sample: map[uint64]struct{}{}, arrivals: [2]map[uint64]Record{{}, {}},
+		sample: map[uint64]struct{}{}, held: [2]map[uint64]Record{{}, {}},
 	}
 }
 
@@ -62,24 +63,36 @@ func (c *deduplicator) seenSetOf(o *Record) *seenSet {
 }
 
 func (c *deduplicator) add(o *Record) {
-	if o.stage != 0 {
-		delete(c.arrivals[0], o.key)
-		delete(c.arrivals[1], o.key)
-		c.admit(o, o.stage)
-	} else if c.seenSetOf(o).mark(o.key, 0) == 0 {
-		if c.arrivals[0][o.key] = *o; len(c.arrivals[0]) >= maxUnanswered {
+	before := c.seenSetOf(o).mark(o.key, o.stage)
+	switch {
+	case before&o.stage != 0:
+		c.repeats++
+	case before == 0 && (o.stage == 0 || o.lacksStart()):
+		if c.held[0][o.key] = *o; o.stage != 0 {
+			delete(c.held[1], o.key) // Its arrival.
+		}
+		if len(c.held[0]) >= maxUnanswered {
 			c.flushOlder()
 		}
+	case o.stage != 0 && (c.release(o.key) || before == 0):
+		c.admit(o)
 	}
 }
 
-func (c *deduplicator) admit(o *Record, stage stages) {
-	if before := c.seenSetOf(o).mark(o.key, stage); before != 0 {
-		if before&o.stage != 0 {
-			c.repeats++
-		}
-		return
-	}
+// lacksStart marks the end of a watch, whose start alone tells how long it held seats.
+func (o *Record) lacksStart() bool {
+	return o.longRunning && o.disposition == classified && o.stage == ended && o.latency == unknown
+}
+
+// release reports whether an event of the request was held.
+func (c *deduplicator) release(key uint64) bool {
+	before := len(c.held[0]) + len(c.held[1])
+	delete(c.held[0], key)
+	delete(c.held[1], key)
+	return len(c.held[0])+len(c.held[1]) < before
+}
+
+func (c *deduplicator) admit(o *Record) {
 	if o.key>>32%sampleEvery == 0 {
 		if _, ok := c.sample[o.key]; ok {
 			c.forgotten += sampleEvery
@@ -89,19 +102,21 @@ func (c *deduplicator) admit(o *Record, stage stages) {
 	c.count(o)
 }
 
-// flushOlder counts the older arrivals as they are, in an order that is the same on every run.
+// flushOlder counts the older held events as they are, in an order that is the same on every run.
 func (c *deduplicator) flushOlder() {
-	older := c.arrivals[1]
+	older := c.held[1]
 	for _, key := range slices.Sorted(maps.Keys(older)) {
 		o := older[key]
-		c.admit(&o, started)
+		if o.stage != 0 || c.seenSetOf(&o).mark(key, started) == 0 {
+			c.admit(&o)
+		}
 	}
 	clear(older)
-	c.arrivals = [2]map[uint64]Record{older, c.arrivals[0]}
+	c.held = [2]map[uint64]Record{older, c.held[0]}
 }
 
 func (c *deduplicator) flush() {
-	for range c.arrivals {
+	for range c.held {
 		c.flushOlder()
 	}
 }

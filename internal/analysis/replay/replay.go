@@ -1,8 +1,11 @@
 package replay
 
 import (
+	"iter"
 	"net/http"
 	"slices"
+	"sort"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,16 +22,16 @@ type Filter struct {
 	Groups []string
 }
 
-func (f *Filter) keeps(e *observed.AuditEvent) bool {
+func (f *Filter) keeps(arrived time.Time, identity model.Identity) bool {
 	switch {
-	case !f.Since.IsZero() && e.Received.Before(f.Since):
+	case !f.Since.IsZero() && arrived.Before(f.Since):
 		return false
-	case !f.Until.IsZero() && (e.Received.IsZero() || !e.Received.Before(f.Until)):
+	case !f.Until.IsZero() && (arrived.IsZero() || !arrived.Before(f.Until)):
 		return false
-	case f.User != "" && e.Identity.User != f.User:
+	case f.User != "" && identity.User != f.User:
 		return false
 	}
-	return !slices.ContainsFunc(f.Groups, func(group string) bool { return !e.Identity.InGroup(group) })
+	return !slices.ContainsFunc(f.Groups, func(group string) bool { return !identity.InGroup(group) })
 }
 
 // ConfigSince is a configuration, and when it came into force.
@@ -45,14 +48,33 @@ type Replayer struct {
 	History   []ConfigSince
 	Estimator model.WorkEstimator
 	Filter    Filter
+	// ServerLog, if set, is kube-apiserver's own log in order of time. It may be read more than once.
+	ServerLog iter.Seq2[*observed.ServerLogEntry, error]
 
-	scratches sync.Pool
+	scratches, batches sync.Pool
+}
+
+// configsAt gives the configurations before and after the change, for a request that arrived then.
+func (r *Replayer) configsAt(t time.Time) (before, after *model.Config) {
+	if len(r.History) == 0 {
+		return r.Before, r.After
+	}
+	later := sort.Search(len(r.History), func(i int) bool { return r.History[i].Since.After(t) })
+	config := r.History[max(later-1, 0)].Config
+	return config, config
 }
 
 // scratch is what one call of Replay hands on to a later one. No result depends on it.
 type scratch struct {
 	answered map[uint64]struct{}
 	targets  targets
+	clients  clients
+	widths   map[widthKey]width
+	query    []byte
+}
+
+func newScratch() *scratch {
+	return &scratch{answered: map[uint64]struct{}{}, targets: targets{}, clients: clients{}, widths: map[widthKey]width{}}
 }
 
 // disposition is what APF had to do with a request.
@@ -62,82 +84,133 @@ const (
 	classified disposition = iota
 	bypassed
 	refused
-	filteredOut
 )
+
+// unknown stands for a duration that the log lacks. A Maybe would double the size of each.
+const unknown time.Duration = -1
+
+func orUnknown(d model.Maybe[time.Duration]) time.Duration {
+	if !d.Known || d.Value < 0 {
+		return unknown
+	}
+	return d.Value
+}
+
+func maybe(d time.Duration) model.Maybe[time.Duration] {
+	return model.Maybe[time.Duration]{Value: max(d, 0), Known: d != unknown}
+}
 
 // Record is a classified event. It holds nothing of the event's memory.
 type Record struct {
-	key         uint64
+	// key is the same for each event of a request, and joinKey for its line in the server's log.
+	key, joinKey                        uint64
+	received                            time.Time
+	latency, loggedWait, webhooks, etcd time.Duration
+	// wait is unknown until it is joined or estimated.
+	wait          time.Duration
+	before, after *model.Schema
+	client        *client
+	subject       *subject
+	width
+
 	stage       stages
-	longRunning bool
-	groupless   bool
 	disposition disposition
-	// A 429 is either APF's, and so throttled, or another's.
-	throttled, other429 bool
-	received            time.Time
-	wait                model.Maybe[time.Duration]
-	before, after       *model.Schema
-	user, namespace     string
-	kind                model.RequestKind
-	latency             model.Maybe[time.Duration]
+	outcome     Outcome
+	// A request that is filtered out still held seats that others waited for.
+	filteredOut, longRunning, groupless bool
+	// ran is false if it left the queue without a seat, and joined is set if the server's log timed it.
+	ran, joined bool
 }
 
 // Replay classifies a run of events.
 func (r *Replayer) Replay(events []observed.AuditEvent) []Record {
 	s, ok := r.scratches.Get().(*scratch)
 	if !ok {
-		s = &scratch{map[uint64]struct{}{}, targets{}}
+		s = newScratch()
 	}
 	defer r.scratches.Put(s)
 
 	// Most requests end within the run, which spares classifying their arrival too.
-	answered := s.answered
+	answered, arrivals := s.answered, 0
 	clear(answered)
 	for i := range events {
+		if events[i].Stage == observed.StageReceived {
+			arrivals++
+		}
+	}
+	for i := 0; arrivals > 0 && i < len(events); i++ {
 		if events[i].Stage != observed.StageReceived {
 			answered[events[i].Key] = struct{}{}
 		}
 	}
-	records := make([]Record, 0, len(answered))
+	var records []Record
+	if used, ok := r.batches.Get().(*[]Record); ok {
+		records = (*used)[:0]
+	}
 	for i := range events {
 		e := &events[i]
-		if _, ok := answered[e.Key]; !ok || e.Stage != observed.StageReceived {
-			records = append(records, r.record(*e, s.targets.of(e)))
+		if e.Stage == observed.StageReceived {
+			if _, ok := answered[e.Key]; ok {
+				continue
+			}
 		}
+		records = append(records, Record{})
+		r.classify(&records[len(records)-1], e, s)
 	}
 	return records
 }
 
-func (r *Replayer) record(e observed.AuditEvent, to *target) Record {
-	groupless := e.Identity.User != "" && len(e.Identity.Groups) == 0
-	if groupless {
-		e.Identity = model.Authenticated(e.Identity.User)
+func (r *Replayer) classify(o *Record, e *observed.AuditEvent, s *scratch) {
+	identity := e.Identity
+	if o.groupless = identity.User != "" && len(identity.Groups) == 0; o.groupless {
+		identity = model.Authenticated(identity.User)
 	}
-	request := &to.request
-	bypasses := request.BypassesAPF(r.After.Version)
-	o := Record{key: e.Key, stage: stageOf(e.Stage), longRunning: bypasses || request.Verb == "watch", received: e.Received, groupless: groupless}
+	path, query, _ := strings.Cut(e.URI, "?")
+	to := s.targets.of(e.Verb, path)
+	before, after := r.configsAt(e.Received)
+	bypasses := to.request.BypassesAPF(after.Version)
+	o.key, o.stage, o.received, o.longRunning = e.Key, stageOf(e.Stage), e.Received, bypasses || to.watch
+	o.filteredOut = !r.Filter.keeps(e.Received, identity)
 	// APF answers in plain text, before the authorizer. A 429 relayed from an aggregated server has no reason either.
-	o.throttled = e.Code == http.StatusTooManyRequests && e.Reason == "" && !e.ReachedAuthorizer && !bypasses
-	o.other429 = e.Code == http.StatusTooManyRequests && !o.throttled
+	throttled := e.Code == http.StatusTooManyRequests && e.Reason == "" && !e.ReachedAuthorizer && !bypasses
+	if e.Code == http.StatusTooManyRequests && !throttled {
+		o.outcome = Other429
+	}
 	switch {
-	case !r.Filter.keeps(&e):
-		o.disposition = filteredOut
-	case refusedBeforeAPF(&e):
+	case refusedBeforeAPF(e):
 		o.disposition = refused
+		return
 	case bypasses:
 		o.disposition = bypassed
-	default:
-		o.after = r.After.Classify(e.Identity, request)
-		if o.before = o.after; r.Before != r.After {
-			o.before = r.Before.Classify(e.Identity, request)
-		}
-		if !e.Logged.IsZero() && !e.Received.IsZero() && o.stage != 0 && (!o.longRunning || o.stage == started) {
-			o.latency = model.Some(e.Logged.Sub(e.Received))
-		}
-		o.wait, o.kind = e.QueueWait, to.kind
-		o.user, o.namespace = truncated(e.Identity.User), to.namespace
+		return
 	}
-	return o
+	o.after = after.Classify(identity, &to.request)
+	if o.before = o.after; before != after {
+		o.before = before.Classify(identity, &to.request)
+	}
+	o.client, o.subject, o.width = s.clients.of(e), to.subject, s.widthOf(&r.Estimator, to, o.before.Level, query)
+	o.latency, o.wait = latencyOf(e, to.watch), unknown
+	o.loggedWait, o.webhooks, o.etcd = orUnknown(e.QueueWait), orUnknown(e.Webhooks), orUnknown(e.Etcd)
+	if r.ServerLog != nil && e.AuditID != "" {
+		o.joinKey = joinKey(e.AuditID, e.URI)
+	}
+	// Before 1.28.5, a request's timeout could pass while it waited.
+	o.ran = !throttled && (e.Code != http.StatusGatewayTimeout || e.ReachedAuthorizer)
+	switch {
+	case o.stage == 0:
+		o.outcome = Unanswered
+	case throttled:
+		o.outcome = rejection(o, query, after.Version)
+	}
+}
+
+// latencyOf leaves out the time that a watch stayed open, which is all that the event of its end tells.
+func latencyOf(e *observed.AuditEvent, watch bool) time.Duration {
+	stayedOpen := watch && e.Stage != observed.StageStarted && e.Code < http.StatusBadRequest
+	if stayedOpen || e.Stage == observed.StageReceived || e.Received.IsZero() || e.Logged.Before(e.Received) {
+		return unknown
+	}
+	return e.Logged.Sub(e.Received)
 }
 
 // refusedBeforeAPF finds failed authentication, and impersonation that is forbidden

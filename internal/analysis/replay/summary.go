@@ -24,6 +24,11 @@ type Summary struct {
 	// WaitsUnknown are those Requests whose wait could not be estimated, because the log lacks
 	// their times or has them too far out of order. Any latency of theirs counts as execution.
 	WaitsUnknown int
+	// LimitsInferred is set if some waits were estimated without knowing their level's seats, from latencies alone.
+	// The cost of those who waited is then rough.
+	LimitsInferred bool
+	// Joined are those Requests that the server's own log timed.
+	Joined int
 }
 
 // Period runs from the arrival of one request to that of another.

@@ -4,18 +4,28 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
 
-// maxTargets bounds a cache of targets.
-const maxTargets = 1024
+// maxCached bounds each cache of a scratch.
+const maxCached = 1024
 
 // target is what a verb and a path ask for.
 type target struct {
-	request   model.Request
+	request model.Request
+	*subject
+}
+
+// subject is the part of a target that a record keeps. Its size is bounded.
+type subject struct {
 	kind      model.RequestKind
 	namespace string
+	// kindHash is of the kind alone, and hash of both.
+	kindHash, hash uint64
+	watch, list    bool
 }
 
 type verbAndPath struct{ verb, path string }
@@ -25,33 +35,58 @@ type targets map[verbAndPath]*target
 
 // of parses the URL, since objectRef may have taken a namespace from the body.
 // The query decides only the verb, and the log has the server's own.
-func (known targets) of(e *observed.AuditEvent) *target {
-	path, _, _ := strings.Cut(e.URI, "?")
-	if t := known[verbAndPath{e.Verb, path}]; t != nil {
+func (known targets) of(verb, path string) *target {
+	if t := known[verbAndPath{verb, path}]; t != nil {
 		return t
 	}
-	key := verbAndPath{strings.Clone(e.Verb), strings.Clone(path)}
+	key := verbAndPath{strings.Clone(verb), strings.Clone(path)}
 	request, err := model.ParseURL(http.MethodGet, key.path)
 	if err != nil {
 		request = model.Request{Path: key.path}
 	}
 	request.Verb = key.verb
-	t := &target{request, kindOf(request), truncated(request.Namespace)}
-	if len(known) >= maxTargets {
-		clear(known)
-	}
+	t := &target{request, subjectOf(&request)}
 	if len(key.verb)+len(key.path) <= maxNameBytes {
-		known[key] = t
+		remember(known, key, t)
 	}
 	return t
 }
 
-func kindOf(request model.Request) model.RequestKind {
-	k := request.Kind()
-	for _, text := range []*string{&k.Verb, &k.APIGroup, &k.Resource, &k.Subresource, &k.Path} {
+func subjectOf(request *model.Request) *subject {
+	s := &subject{kind: request.Kind(), namespace: truncated(request.Namespace), watch: request.Verb == "watch", list: request.Verb == "list"}
+	for _, text := range [...]*string{&s.kind.Verb, &s.kind.APIGroup, &s.kind.Resource, &s.kind.Subresource, &s.kind.Path} {
 		*text = truncated(*text)
+		s.kindHash = mix(s.kindHash, xxhash.Sum64String(*text))
 	}
-	return k
+	s.hash = mix(s.kindHash, xxhash.Sum64String(s.namespace))
+	return s
+}
+
+// mix adds a number to a hash.
+func mix(hash, n uint64) uint64 { return (hash>>29 ^ hash + n) * 0x9e3779b97f4a7c15 }
+
+// client is who sent a request, and from where.
+type client struct{ user, program, pod, node, address string }
+
+// clients is a cache, which spares copying the same names for every request.
+type clients map[client]*client
+
+func (known clients) of(e *observed.AuditEvent) *client {
+	program, _, _ := strings.Cut(e.UserAgent, " ")
+	if c := known[client{e.Identity.User, program, e.Pod, e.Node, e.Address}]; c != nil {
+		return c
+	}
+	c := &client{truncated(e.Identity.User), truncated(program), truncated(e.Pod), truncated(e.Node), truncated(e.Address)}
+	remember(known, *c, c)
+	return c
+}
+
+// remember adds to a cache, which starts again when it is full.
+func remember[K comparable, V any](cache map[K]V, key K, value V) {
+	if len(cache) >= maxCached {
+		clear(cache)
+	}
+	cache[key] = value
 }
 
 // maxNameBytes bounds what is kept of a name or a path, which a client can make a megabyte long.

@@ -9,14 +9,12 @@ import (
 // level is a priority level at work, or one of the legacy limits.
 // Call advance before anything that changes it, and recordPeaks after.
 type level struct {
-	name    string
-	kind    model.LevelType
-	bounds  model.Maybe[model.Seats]
+	name string
+	model.Borrower
 	queuing model.Queuing
 	// refusal is the reason that a Reject level gives.
 	refusal model.Reason
 
-	limit                 int
 	seatsInUse, executing int
 	seatsWaiting, waiting int
 
@@ -30,7 +28,6 @@ type level struct {
 	// choices and lastServed rotate the ties between the queues of a hand, and of the level.
 	choices, lastServed int
 
-	demand     demand
 	retryAfter retryAfter
 	timeline   timeline
 	attempts   int
@@ -54,10 +51,10 @@ func (l *level) advance(now time.Duration) {
 		return
 	}
 	if l.activeQueues > 0 {
-		l.r += seatsFor(float64(min(l.seatDemand(), l.limit))/float64(l.activeQueues), elapsed)
+		l.r += seatsFor(float64(min(l.seatDemand(), l.Limit))/float64(l.activeQueues), elapsed)
 	}
-	l.demand.add(l.seatDemand(), elapsed)
-	l.timeline.add(l.now, now, gauges{float64(l.seatsInUse), float64(l.limit), float64(l.waiting)})
+	l.Demand.Add(l.seatDemand(), elapsed)
+	l.timeline.add(l.now, now, gauges{float64(l.seatsInUse), float64(l.Limit), float64(l.waiting)})
 	l.now = now
 }
 
@@ -65,7 +62,7 @@ func (l *level) seatDemand() int { return l.seatsInUse + l.seatsWaiting }
 
 // recordPeaks follows every change to the level.
 func (l *level) recordPeaks() {
-	l.demand.peak = max(l.demand.peak, l.seatDemand())
+	l.Demand.Reach(l.seatDemand())
 	l.timeline.peakSeats = max(l.timeline.peakSeats, l.seatsInUse)
 	l.timeline.peakQueued = max(l.timeline.peakQueued, l.waiting)
 }
@@ -73,12 +70,12 @@ func (l *level) recordPeaks() {
 // hasRoom lets a request that is wider than the whole level run alone.
 func (l *level) hasRoom(r *request) bool {
 	switch seats := int(r.seats); {
-	case l.kind == model.TypeExempt:
+	case l.Type == model.TypeExempt:
 		return true
-	case seats > l.limit:
+	case seats > l.Limit:
 		return l.executing == 0
 	default:
-		return l.seatsInUse+seats <= l.limit
+		return l.seatsInUse+seats <= l.Limit
 	}
 }
 
@@ -99,7 +96,7 @@ func (l *level) choose(hand []*queue) *queue {
 
 // enqueue fails if the queue is full. Like the server, it minds the length only while every seat is in use.
 func (l *level) enqueue(q *queue, r *request) bool {
-	if l.seatsInUse >= l.limit && q.length >= l.queuing.QueueLengthLimit {
+	if l.seatsInUse >= l.Limit && q.length >= l.queuing.QueueLengthLimit {
 		return false
 	}
 	if !q.active() {
@@ -111,7 +108,7 @@ func (l *level) enqueue(q *queue, r *request) bool {
 	l.waiting++
 	l.seatsWaiting += int(r.seats)
 	l.backlog.update(q)
-	l.demand.peak = max(l.demand.peak, l.seatDemand())
+	l.Demand.Reach(l.seatDemand())
 	return true
 }
 
@@ -132,7 +129,7 @@ func (l *level) settle(q *queue) {
 
 // next takes the request whose turn it is, if there is room for it. Narrower ones do not overtake it.
 func (l *level) next() *request {
-	if l.waiting == 0 || l.seatsInUse >= l.limit {
+	if l.waiting == 0 || l.seatsInUse >= l.Limit {
 		return nil
 	}
 	q := l.backlog.soonest(l.lastServed)

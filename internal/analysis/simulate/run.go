@@ -32,7 +32,7 @@ func withAPF(ctx context.Context, config *model.Config, workload *loadspec.Workl
 	levels := make(map[*model.Level]*level, len(config.Levels))
 	for _, l := range config.Levels {
 		levels[l] = &level{
-			name: l.Name, kind: l.Type(), bounds: l.Seats, limit: l.Seats.Value.Nominal,
+			name: l.Name, Borrower: model.Borrower{Type: l.Type(), Bounds: l.Seats, Limit: l.Seats.Value.Nominal},
 			queuing: l.Queuing(), queues: map[int]*queue{}, refusal: model.ConcurrencyLimit,
 		}
 		s.levels = append(s.levels, levels[l])
@@ -47,7 +47,7 @@ func withAPF(ctx context.Context, config *model.Config, workload *loadspec.Workl
 			if schema := config.Classify(id, &c.Request); schema != nil {
 				f.level = levels[schema.Level]
 				f.hand = f.level.hand(f.level.queuing.Hand(schema.Name, schema.Distinguisher(id.User, c.Request.Namespace)))
-				if f.level.kind == model.TypeQueue && len(f.hand) == 0 {
+				if f.level.Type == model.TypeQueue && len(f.hand) == 0 {
 					return nil, fmt.Errorf("level %q has queues from which no hand can be dealt; run lint", f.level.name)
 				}
 				c.addRoute(schema.Name, f.level.name)
@@ -108,8 +108,8 @@ func RunLegacy(ctx context.Context, limits LegacyLimits, workload *loadspec.Work
 
 func legacyLevel(name string, limit int) *level {
 	if limit == 0 {
-		return &level{name: name, kind: model.TypeExempt}
+		return &level{name: name, Borrower: model.Borrower{Type: model.TypeExempt}}
 	}
 	bounds := model.Seats{Nominal: limit, Lower: limit, Upper: limit}
-	return &level{name: name, kind: model.TypeReject, bounds: model.Some(bounds), limit: limit, refusal: MaxInflight}
+	return &level{name: name, Borrower: model.Borrower{Type: model.TypeReject, Bounds: model.Some(bounds), Limit: limit}, refusal: MaxInflight}
 }

@@ -53,7 +53,7 @@ func (s *simulation) run(ctx context.Context, progress Progress) (*Result, error
 			s.step(s.events.requests[0])
 			continue
 		}
-		s.now, adjustment = adjustment, adjustment+AdjustmentPeriod
+		s.now, adjustment = adjustment, adjustment+model.AdjustmentPeriod
 		s.adjust()
 		steps += len(s.levels)
 	}
@@ -82,11 +82,14 @@ func (s *simulation) send(f *flow, at time.Duration) {
 }
 
 func (s *simulation) adjust() {
-	for _, l := range s.levels {
+	borrowers := make([]*model.Borrower, len(s.levels))
+	for i, l := range s.levels {
 		l.advance(s.now)
+		borrowers[i] = &l.Borrower
 	}
-	adjustLimits(s.levels, s.version)
+	model.AdjustLimits(borrowers, s.version)
 	for _, l := range s.levels {
+		l.Demand.Reach(l.seatDemand())
 		s.dispatch(l)
 		l.recordPeaks()
 	}
@@ -124,7 +127,7 @@ func (s *simulation) arrive(r *request, l *level) {
 	}
 	l.attempts++
 	switch {
-	case l.kind == model.TypeQueue:
+	case l.Type == model.TypeQueue:
 		s.join(r, l)
 	case l.hasRoom(r):
 		l.seat(r)

@@ -48,14 +48,14 @@ func (t *timeline) add(from, to time.Duration, values gauges) {
 func (l *level) result() LevelResult {
 	t := &l.timeline
 	result := LevelResult{
-		Name: l.name, Type: l.kind, NominalSeats: model.Maybe[int]{Value: l.bounds.Value.Nominal, Known: l.bounds.Known},
+		Name: l.name, Type: l.Type, NominalSeats: model.Maybe[int]{Value: l.Bounds.Value.Nominal, Known: l.Bounds.Known},
 		Requests: l.attempts, PeakSeatsInUse: t.peakSeats, PeakQueued: t.peakQueued,
 	}
 	for from := time.Duration(0); from < l.now; from += t.width() {
 		sums, seconds := t.buckets[from/t.width()], min(t.width(), l.now-from).Seconds()
 		mean := func(sum float64) float64 { return math.Round(sum/seconds*1000) / 1000 }
 		bucket := Bucket{SeatsInUse: mean(sums.seats), Queued: mean(sums.queued)}
-		if l.kind != model.TypeExempt {
+		if l.Type != model.TypeExempt {
 			bucket.SeatLimit = model.Some(mean(sums.limit))
 		}
 		result.Timeline = append(result.Timeline, bucket)

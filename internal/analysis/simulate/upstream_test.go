@@ -126,7 +126,7 @@ func (o *oracle) replay(ctx context.Context, attempts []*attempt) {
 	}
 	for len(o.events) > 0 {
 		// An adjustment may plan an earlier event, so none is slept through.
-		wake := min(o.events[0].at, o.elapsed().Truncate(AdjustmentPeriod)+AdjustmentPeriod)
+		wake := min(o.events[0].at, o.elapsed().Truncate(model.AdjustmentPeriod)+model.AdjustmentPeriod)
 		time.Sleep(wake - o.elapsed())
 		synctest.Wait()
 		if event := o.events[0]; event.at == wake {
@@ -197,11 +197,11 @@ type observed struct {
 func (o *observed) decided(r *request, reason model.Reason) {
 	o.latest[r].ours = outcome{o.s.now, reason}
 	l := r.flow.level
-	if reason == "" && l.kind != model.TypeExempt {
+	if reason == "" && l.Type != model.TypeExempt {
 		// A request may overfill a level only if it is wider than the level, and runs alone.
-		wide := r.flow.client.Seats > l.limit && l.executing == 1
-		if l.seatsInUse > l.limit && !wide {
-			o.t.Errorf("at %s, %s has %d seats in use, of %d", o.s.now, l.name, l.seatsInUse, l.limit)
+		wide := r.flow.client.Seats > l.Limit && l.executing == 1
+		if l.seatsInUse > l.Limit && !wide {
+			o.t.Errorf("at %s, %s has %d seats in use, of %d", o.s.now, l.name, l.seatsInUse, l.Limit)
 		}
 	}
 }
@@ -248,7 +248,7 @@ func TestEveryAttemptAgreesWithUpstream(t *testing.T) {
 					seen["retried after over a second"]++
 				case a.theirs.reason != "":
 					seen[string(a.theirs.reason)]++
-				case a.theirs.at > a.arrived && a.theirs.at%AdjustmentPeriod == 0:
+				case a.theirs.at > a.arrived && a.theirs.at%model.AdjustmentPeriod == 0:
 					seen["dispatched by an adjustment"]++
 				case a.theirs.at > a.arrived:
 					seen["waited"]++

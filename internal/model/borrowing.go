@@ -1,10 +1,8 @@
-package simulate
+package model
 
 import (
 	"math"
 	"time"
-
-	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
 
 const (
@@ -16,58 +14,75 @@ const (
 	leastTarget = 0.001
 )
 
-// demand follows the seats that a level's requests hold or wait for.
-type demand struct {
-	// These cover the current period.
+// Demand follows the seats that a level's requests hold or wait for, over a period.
+type Demand struct {
 	seconds, sum, squares float64
 	peak                  int
-
-	smoothed float64
 }
 
-func (d *demand) add(seats int, elapsed time.Duration) {
+// Add notes that the demand stood at so many seats for some time.
+func (d *Demand) Add(seats int, elapsed time.Duration) {
 	x, dt := float64(seats), elapsed.Seconds()
 	d.seconds += dt
 	d.sum += x * dt
 	d.squares += x * x * dt
 }
 
+// Reach notes a demand that may not have lasted.
+func (d *Demand) Reach(seats int) { d.peak = max(d.peak, seats) }
+
+// Extend adds a part of the period.
+func (d *Demand) Extend(part Demand) {
+	*d = Demand{d.seconds + part.seconds, d.sum + part.sum, d.squares + part.squares, max(d.peak, part.peak)}
+}
+
+// Borrower is a level as the division of seats sees it.
+type Borrower struct {
+	Type   LevelType
+	Bounds Maybe[Seats]
+	// Demand covers the current period, and Limit follows from those before.
+	Demand Demand
+	Limit  int
+
+	smoothed float64
+}
+
 // endPeriod returns the period's peak. The smoothed demand rises at once, and falls slowly.
-func (d *demand) endPeriod(seatsNow int) (peak int) {
+func (b *Borrower) endPeriod() (peak int) {
+	d := b.Demand
 	if d.seconds > 0 {
 		mean := d.sum / d.seconds
 		envelope := mean + math.Sqrt(max(d.squares/d.seconds-mean*mean, 0))
-		d.smoothed = max(envelope, demandMemory*d.smoothed+(1-demandMemory)*envelope)
+		b.smoothed = max(envelope, demandMemory*b.smoothed+(1-demandMemory)*envelope)
 	}
-	peak = d.peak
-	*d = demand{peak: seatsNow, smoothed: d.smoothed}
-	return peak
+	b.Demand = Demand{}
+	return d.peak
 }
 
 // claim is a level's part in the division of seats.
 type claim struct {
-	level *level
+	level *Borrower
 	// floor is what it gets back from its borrowers: its peak demand, within its lower and nominal seats.
 	floor           int
 	target, ceiling float64
 }
 
-// adjustLimits sets each level's limit from its demand in the period that has ended.
-func adjustLimits(levels []*level, version model.Version) {
+// AdjustLimits sets each level's limit from its demand in the period that has ended.
+func AdjustLimits(levels []*Borrower, version Version) {
 	var claims []claim
 	var total, exempt, lowers, floors int
 	for _, l := range levels {
-		if !l.bounds.Known {
+		if !l.Bounds.Known {
 			continue
 		}
-		seats, peak := l.bounds.Value, l.demand.endPeriod(l.seatDemand())
+		seats, peak := l.Bounds.Value, l.endPeriod()
 		total += seats.Nominal
-		if l.kind == model.TypeExempt && version.Has(model.ExemptDemandComesFirst) {
+		if l.Type == TypeExempt && version.Has(ExemptDemandComesFirst) {
 			exempt += max(seats.Lower, peak)
 			continue
 		}
 		floor := max(seats.Lower, min(seats.Nominal, peak))
-		claims = append(claims, claim{l, floor, max(float64(floor), l.demand.smoothed, leastTarget), float64(seats.Upper)})
+		claims = append(claims, claim{l, floor, max(float64(floor), l.smoothed, leastTarget), float64(seats.Upper)})
 		lowers += seats.Lower
 		floors += floor
 	}
@@ -83,8 +98,8 @@ func adjustLimits(levels []*level, version model.Version) {
 		part = float64(left-lowers) / float64(floors-lowers)
 	}
 	for _, c := range claims {
-		lower := c.level.bounds.Value.Lower
-		c.level.limit = lower + int(math.Round(float64(c.floor-lower)*part))
+		lower := c.level.Bounds.Value.Lower
+		c.level.Limit = lower + int(math.Round(float64(c.floor-lower)*part))
 	}
 }
 
@@ -109,7 +124,7 @@ func divide(seats float64, claims []claim) {
 				open = append(open, c)
 				continue
 			}
-			c.level.limit = int(math.Round(bounded))
+			c.level.Limit = int(math.Round(bounded))
 			seats -= bounded
 		}
 		claims = open

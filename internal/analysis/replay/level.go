@@ -1,0 +1,120 @@
+package replay
+
+import (
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// level is the requests in flight in one priority level.
+type level struct {
+	now int64
+	// seats are those of the requests in flight, and queued counts the requests that found the level full.
+	seats, requests, queued int
+	completions             int32
+	// latency sums up the stretch's requests, and unsized those whose seats are unknown.
+	latency, unsized int64
+
+	// A level's waits follow from its limit if that is known, and otherwise from latencies alone.
+	limitKnown bool
+	knownLimit
+	inferredLimit
+}
+
+func (l *level) advance(now int64) {
+	if l.requests == 0 && !l.limitKnown || now <= l.now {
+		l.now = now
+		return
+	}
+	elapsed := min(microseconds(now-l.now), longest)
+	l.demand.Add(l.seats, elapsed)
+	if l.now = now; l.limitKnown {
+		l.seatSeconds += min(float64(l.seats), l.limit) * elapsed.Seconds()
+	}
+}
+
+// arrive takes a request. If complete is false, more may be in flight than the level knows.
+func (l *level) arrive(f *flight, s sorts, complete bool) {
+	l.seats, l.requests, f.completions = l.seats+int(f.seats), l.requests+1, l.completions
+	l.demand.Reach(l.seats)
+	full, roomy := l.fullByLatency(f.arrived)
+	if l.limitKnown {
+		full, roomy = float64(l.seats) > l.limit && l.requests > 1, l.seats <= l.leastLimit || l.requests == 1
+	}
+	switch {
+	case f.done || !f.ran:
+	case f.given:
+		s.learn(f.latency-f.wait, f.arrived)
+	case roomy && complete:
+		s.learn(f.latency, f.arrived)
+	default:
+		s.bound(f.latency, f.arrived)
+	}
+	f.usual = max(s.execution(f.subject.list), max(f.webhooks, 0)+max(f.etcd, 0), time.Microsecond)
+	switch {
+	case f.given:
+		f.queued = full && (!f.ran || f.wait > f.latency/2)
+	case full && f.before.Level.Type() == model.TypeQueue:
+		f.queued = l.limitKnown || l.waitsByLatency(f)
+	}
+	if f.queued {
+		l.queued++
+	}
+}
+
+func (l *level) complete(f *flight, now int64) {
+	l.seats, l.requests = l.seats-int(f.seats), l.requests-1
+	if f.queued {
+		l.queued--
+	}
+	if l.limitKnown {
+		l.charge(f)
+	}
+	l.completeByLatency(f, now)
+	l.completions++
+}
+
+// knownLimit uses that a level leaves no seat empty while a request waits. So the
+// seat-seconds of a period are known, and only their division among requests is not.
+type knownLimit struct {
+	byPhase    [phases]model.Borrower
+	demand     model.Demand
+	limit      float64
+	leastLimit int
+	// seatSeconds are those of the period that are left for sharers, the requests that queued.
+	seatSeconds float64
+	sharers     []*flight
+}
+
+func (l *level) charge(f *flight) {
+	if f.queued && !f.given {
+		l.sharers = append(l.sharers, f)
+	} else {
+		l.seatSeconds -= float64(f.seats) * (f.latency - f.wait).Seconds()
+	}
+}
+
+// shareSeats ends a period. Load slows every request, so each gets its usual time by one factor, up to its latency.
+func (l *level) shareSeats() {
+	const rounds, leastFactor = 8, 0.5
+	factor := leastFactor
+	for range rounds {
+		// Those that the factor takes to their latency leave more for the rest.
+		left, claimed := l.seatSeconds, 0.0
+		for _, f := range l.sharers {
+			if usual, latency := f.usual.Seconds(), f.latency.Seconds(); usual*factor >= latency {
+				left -= float64(f.seats) * latency
+			} else {
+				claimed += float64(f.seats) * usual
+			}
+		}
+		if claimed == 0 || left <= claimed*factor*1.01 {
+			break
+		}
+		factor = left / claimed
+	}
+	for _, f := range l.sharers {
+		f.wait = time.Duration(max(float64(f.latency)-float64(f.usual)*factor, 0))
+	}
+	l.seatSeconds, l.sharers = 0, l.sharers[:0]
+}
