@@ -2,6 +2,7 @@ package auditlog
 
 import (
 	"encoding/binary"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,22 @@ type wireEvent struct {
 	observed.AuditEvent
 	impersonated     model.Identity
 	received, logged string
+}
+
+// usualKeys are in the order in which kube-apiserver writes them.
+var usualKeys = [...]string{
+	`"auditID":`, `"stage":`, `"requestURI":`, `"verb":`, `"user":`, `"sourceIPs":`, `"userAgent":`, `"objectRef":`,
+	`"responseStatus":`, `"requestReceivedTimestamp":`, `"stageTimestamp":`, `"annotations":`,
+}
+
+// usualKey reads a key, quickly if it is the one expected or soon after. It gives the one to expect after it.
+func usualKey(c *cursor, expected int) (string, int) {
+	for i := expected; i < min(expected+3, len(usualKeys)); i++ {
+		if key := usualKeys[i]; c.pass(key) {
+			return key[1 : len(key)-2], i + 1
+		}
+	}
+	return c.key(), expected
 }
 
 // field reads the value of a key, if an Event has that key.
@@ -50,7 +67,7 @@ func (d *decoder) field(c *cursor, key string, e *wireEvent) bool {
 	case "stageTimestamp":
 		e.logged = timeText(c)
 	case "annotations":
-		e.annotations(c.nested(&spare))
+		e.annotate(d.annotations(c.nested(&spare)))
 	default:
 		return false
 	}
@@ -68,23 +85,17 @@ func timeText(c *cursor) string {
 	return ""
 }
 
-// wireUser is a UserInfo, with the text that it was read from.
+// wireUser is a UserInfo.
 type wireUser struct {
 	model.Identity
-	pod, node, text string
+	pod, node string
 }
 
-// user gives a value that is valid until the next call.
 func (d *decoder) user(c *cursor) *wireUser {
-	isObject := c.peek() == '{'
-	for i := range d.users {
-		if known := &d.users[i]; known.text != "" && c.pass(known.text) {
-			return known
-		}
+	if known := d.users.find(c); known != nil {
+		return known
 	}
-	d.nextUser = (d.nextUser + 1) % len(d.users)
-	u, start := &d.users[d.nextUser], c.at
-	*u = wireUser{}
+	start, u := c.at, wireUser{}
 	for more := c.enter('{', '}'); more; more = c.more('}') {
 		switch c.key() {
 		case "username", "Username":
@@ -101,10 +112,7 @@ func (d *decoder) user(c *cursor) *wireUser {
 			c.skip()
 		}
 	}
-	if isObject && !c.broken {
-		u.text = c.text[start:c.at]
-	}
-	return u
+	return d.users.keep(c, start, u)
 }
 
 // dotted undoes what shippers do to keys for Elasticsearch, which takes a dot for nesting.
@@ -130,6 +138,10 @@ func boundTo(c *cursor) (pod, node string) {
 }
 
 func (e *wireEvent) status(c *cursor) {
+	if c.pass(`{"metadata":{},"code":200}`) {
+		e.Code = http.StatusOK
+		return
+	}
 	for more := c.enter('{', '}'); more; more = c.more('}') {
 		switch c.key() {
 		case "code":
@@ -142,21 +154,36 @@ func (e *wireEvent) status(c *cursor) {
 	}
 }
 
-func (e *wireEvent) annotations(c *cursor) {
+// wireAnnotations are those that are used.
+type wireAnnotations struct {
+	authorizer           bool
+	wait, webhooks, etcd model.Maybe[time.Duration]
+}
+
+func (e *wireEvent) annotate(a *wireAnnotations) {
+	e.ReachedAuthorizer, e.QueueWait, e.Webhooks, e.Etcd = a.authorizer, a.wait, a.webhooks, a.etcd
+}
+
+func (d *decoder) annotations(c *cursor) *wireAnnotations {
+	if known := d.annotated.find(c); known != nil {
+		return known
+	}
+	start, a := c.at, wireAnnotations{}
 	for more := c.enter('{', '}'); more; more = c.more('}') {
 		switch dotted(c.key()) {
 		case "authorization.k8s.io/decision", "authorization.k8s.io/reason": // The reason stands alone when the authorizer itself fails.
-			e.ReachedAuthorizer = c.hasText() || e.ReachedAuthorizer
+			a.authorizer = c.hasText() || a.authorizer
 		case "apiserver.latency.k8s.io/apf-queue-wait":
-			addDuration(&e.QueueWait, c.string())
+			addDuration(&a.wait, c.string())
 		case "apiserver.latency.k8s.io/mutating-webhook", "apiserver.latency.k8s.io/validating-webhook":
-			addDuration(&e.Webhooks, c.string())
+			addDuration(&a.webhooks, c.string())
 		case "apiserver.latency.k8s.io/etcd":
-			addDuration(&e.Etcd, c.string())
+			addDuration(&a.etcd, c.string())
 		default:
 			c.skip()
 		}
 	}
+	return d.annotated.keep(c, start, a)
 }
 
 func addDuration(sum *model.Maybe[time.Duration], text string) {

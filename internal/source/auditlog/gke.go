@@ -16,6 +16,7 @@ type gkeEntry struct {
 	impersonated              string
 	insertID, operationID     string
 	first, last               bool
+	labels                    wireAnnotations
 	time, code                string
 }
 
@@ -27,14 +28,14 @@ var httpCodes = map[string]int{
 }
 
 // field reads the value of a key, if a LogEntry has that key.
-func (g *gkeEntry) field(c *cursor, key string, e *wireEvent) bool {
+func (g *gkeEntry) field(d *decoder, c *cursor, key string) bool {
 	switch key {
 	case "insertId":
 		g.insertID = c.string()
 	case "timestamp":
 		g.time = timeText(c)
 	case "labels":
-		e.annotations(c)
+		g.labels = *d.annotations(c)
 	case "operation", "protoPayload":
 		g.members(c, key)
 	default:
@@ -87,6 +88,7 @@ func (d *decoder) addGKE(g *gkeEntry, e *wireEvent) miss {
 		e.Stage = observed.StageStarted
 	}
 	e.Identity.User, e.Address, e.UserAgent, e.Code = g.user, g.address, g.userAgent, httpCodes[g.code]
+	e.annotate(&g.labels)
 	e.impersonated.User = g.impersonated
 	e.Verb, e.NoQuery = g.method[strings.LastIndexByte(g.method, '.')+1:], true
 	switch {

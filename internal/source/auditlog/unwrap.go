@@ -42,9 +42,8 @@ type decoder struct {
 	groups    []string
 	unescaped []byte
 	key       []byte
-	// users are the latest, since a few clients send most requests.
-	users    [4]wireUser
-	nextUser int
+	users     recent[wireUser]
+	annotated recent[wireAnnotations]
 }
 
 // reset frees the buffers for the next chunk.
@@ -163,20 +162,22 @@ func (d *decoder) array(c *cursor, depth int) (m miss) {
 // the fields that it parsed from it. Then the line counts, since nothing has rewritten it.
 func (d *decoder) object(c *cursor, depth int) miss {
 	var (
-		e       wireEvent
-		gke     gkeEntry
-		before  = len(d.events)
-		wrapped = errForeign
+		e        wireEvent
+		gke      gkeEntry
+		expected int
+		before   = len(d.events)
+		wrapped  = errForeign
 	)
 	for more := c.pass(usualStart) || c.enter('{', '}'); more; more = c.more('}') {
-		key := c.key()
+		var key string
+		key, expected = usualKey(c, expected)
 		if d.field(c, key, &e) {
 			continue
 		}
 		switch how := wrappers[key]; {
 		case how != 0 && len(d.events) == before:
 			wrapped = d.unwrap(c, how, depth, wrapped)
-		case !d.field(c, fieldOf(key), &e) && !gke.field(c, key, &e):
+		case !d.field(c, fieldOf(key), &e) && !gke.field(d, c, key):
 			c.skip()
 		}
 	}
