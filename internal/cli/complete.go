@@ -25,7 +25,6 @@ func (a *globals) addCompletions(root *cobra.Command) {
 		"ignore":          completeRules,
 		"kube-version":    fixed(releases()...),
 		"namespace":       a.completeNamespace,
-		"output":          fixed(formats...),
 		"request-timeout": cobra.NoFileCompletions,
 		"subresource":     fixed(model.AllSubresources...),
 		"to-version":      fixed(releases()...),
@@ -39,6 +38,9 @@ func (a *globals) addCompletions(root *cobra.Command) {
 			complete := byFlag[flag.Name]
 			if kind := flag.Value.Type(); kind == "int" || kind == "duration" {
 				complete = cobra.NoFileCompletions
+			}
+			if c, ok := flag.Value.(choice); ok {
+				complete = fixed(c.allowed...)
 			}
 			if complete != nil {
 				_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete) // It fails only if the command has its own.

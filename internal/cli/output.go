@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -17,25 +18,28 @@ type outputFlags struct {
 	noHeaders bool
 }
 
-func (o *outputFlags) addFlags(flags *pflag.FlagSet) {
-	flags.VarP(choice{&o.format, "format", formats}, "output", "o", "Output format: "+strings.Join(formats, ", "))
+// addFlags offers the common formats, which emit prints, and any of the command's own.
+func (o *outputFlags) addFlags(flags *pflag.FlagSet, own ...string) {
+	offered := slices.Concat(formats, own)
+	flags.VarP(choice{&o.format, "format", offered}, "output", "o", "Output format: "+strings.Join(offered, ", "))
 	flags.BoolVar(&o.noHeaders, "no-headers", false, "Print only the rows of a table")
 }
 
 // emit prints a report in the format asked for. Draw writes its text form.
 func emit[T any](c console, o outputFlags, source string, report T, draw func(*render.Page)) error {
-	var data []byte
-	var err error
 	switch o.format {
 	case "json":
-		data, err = render.JSON(report)
+		return c.writeEncoded(render.JSON(report))
 	case "yaml":
-		data, err = render.YAML(report)
-	default:
-		page := &render.Page{Width: terminalWidth(c.Out), Wide: o.format == "wide", NoHeaders: o.noHeaders, Source: source}
-		draw(page)
-		data = []byte(page.String())
+		return c.writeEncoded(render.YAML(report))
 	}
+	page := &render.Page{Width: terminalWidth(c.Out), Wide: o.format == "wide", NoHeaders: o.noHeaders, Source: source}
+	draw(page)
+	return c.writeEncoded([]byte(page.String()), nil)
+}
+
+// writeEncoded takes what an encoder gives.
+func (c console) writeEncoded(data []byte, err error) error {
 	if err == nil {
 		_, err = c.Out.Write(data)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/app"
 	"github.com/kubectlapf/kubectl-apf/internal/render"
 )
@@ -29,7 +30,10 @@ A PATH is a recording, an audit log or a cloud's export of one, kube-apiserver's
 log at -v=3, a saved dump or scrape, an export of the APF objects, a must-gather,
 a directory of these, or - for standard input. Give all that you have.`,
 		Example: `  # What happened last night?
-  kubectl apf report examples/audit.log`,
+  kubectl apf report examples/audit.log
+
+  # The same as one page with charts, to attach to a post-mortem
+  kubectl apf report examples/audit.log -o html > report.html`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return usageError(cmd, errors.New("name a recording, an audit log, a saved dump, or a directory of them"))
@@ -38,7 +42,7 @@ a directory of these, or - for standard input. Give all that you have.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) error { return r.run(cmd.Context(), args) },
 	}
-	r.output.addFlags(cmd.Flags())
+	r.output.addFlags(cmd.Flags(), "markdown", "html")
 	addTimeFlag(cmd, &r.Within.Start, "since", "Report from this `time` on: RFC 3339, or a duration before now such as 8h")
 	addTimeFlag(cmd, &r.Within.End, "until", "Report up to this `time`, written as for --since")
 	return cmd
@@ -50,8 +54,18 @@ func (r *reportCommand) run(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	err = emit(r.console, r.output, "", render.NewReportJSON(result.Report), func(p *render.Page) { p.Report(result.Report) })
+	err = r.print(result.Report)
 	r.warn(result.Warnings...)
 	r.note(result.Notes...)
 	return err
+}
+
+func (r *reportCommand) print(report *postmortem.Report) error {
+	switch r.output.format {
+	case "markdown":
+		return r.writeEncoded(render.ReportMarkdown(report), nil)
+	case "html":
+		return r.writeEncoded(render.ReportHTML(report))
+	}
+	return emit(r.console, r.output, "", render.NewReportJSON(report), func(p *render.Page) { p.Report(report) })
 }
