@@ -189,6 +189,9 @@ func (r *Replayer) classify(o *Record, e *observed.AuditEvent, s *scratch) {
 		o.before = before.Classify(identity, &to.request)
 	}
 	o.client, o.subject, o.width = s.clients.of(e), to.subject, s.widthOf(&r.Estimator, to, o.before.Level, query)
+	if e.NoQuery && (to.list || to.watch) {
+		o.width = width{seats: 1, options: Options{Unknown: true}}
+	}
 	o.latency, o.wait = latencyOf(e, to.watch), unknown
 	o.loggedWait, o.webhooks, o.etcd = orUnknown(e.QueueWait), orUnknown(e.Webhooks), orUnknown(e.Etcd)
 	if r.ServerLog != nil && e.AuditID != "" {

@@ -51,6 +51,8 @@ func (r *Request) SeatSeconds() float64 { return float64(r.Seats) * r.Execution(
 
 // Options are what the query of a list or a watch asks for.
 type Options struct {
+	// Unknown is set if the log dropped the query. Then none of the rest is.
+	Unknown bool
 	// Paged is set if the server honoured a limit, and Continued on any page but the first.
 	Paged, Continued bool
 	// Selector is set for any label or field selector, and OneNode for one on spec.nodeName or metadata.name.

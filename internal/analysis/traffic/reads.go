@@ -89,6 +89,10 @@ func (t *reads) charge(c *charge, from *sender) {
 	if !isList && c.Kind.Verb != "watch" || c.Outcome != replay.Served || c.Kind.Resource == "" {
 		return
 	}
+	// Without its query, a page of a list looks like a list repeated, and a selective one like the whole cluster's.
+	if o.Unknown {
+		return
+	}
 	// A kubelet reads each Secret and ConfigMap by name, and those look like one read repeated.
 	if o.OneNode && c.Kind.Resource != "pods" {
 		return
