@@ -288,6 +288,8 @@ func TestRefusalsGiveTheTrueReason(t *testing.T) {
 		{"---\ninsertId: a\nprotoPayload:\n  serviceName: k8s.io\n", "in YAML", true},
 		{`{"tables":[{"columns":[{"name":"AuditId"}],"rows":[["a"]]}]}`, "Log Analytics API", true},
 		{mixedExports["filter-log-events"].of(otherLog), "from other logs", true},
+		{mixedExports["Insights CSV"].of(otherLog), "from other logs", true},
+		{mixedExports["AzureDiagnostics"].of(otherLog), "from other logs", true},
 		{`{"results":[[{"field":"verb","value":"list"}]]}`, "lack the field with the event", true},
 		{indented(`{"events":[],"searchedLogStreams":[]}`), "no entries", true},
 		{`[{"RequestUri":"/api","Verb":"get"}]`, "lacks one of auditID, stage", true},

@@ -11,7 +11,7 @@ import (
 const headBytes = 64 << 10
 
 // exportMarks show an audit log whose head has no whole event: one may be longer than the head, or other logs may come first.
-var exportMarks = regexp.MustCompile(`(?s)"auditID\\?".{0,200}"stage\\?"|"logStreamName"|"field": ?"|"Microsoft\.ContainerService/managedClusters/diagnosticLogs/Read"|\AEVENTS\t`)
+var exportMarks = regexp.MustCompile(`(?s)"auditID\\?".{0,200}"stage\\?"|"(logStreamName|@message|log_s)"|"field": ?"|"Microsoft\.ContainerService/managedClusters/diagnosticLogs/Read"|\AEVENTS\t`)
 
 // Recognize tells whether a file is an audit log, or an export of one, from
 // its head: the first 64 kB or so of what logfile.Text gives. That includes
