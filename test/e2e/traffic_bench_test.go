@@ -10,8 +10,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const (
@@ -19,17 +22,37 @@ const (
 	exampleLog    = "../../examples/audit.log"
 )
 
-// longLog repeats the example, each time with audit IDs of its own, and says how often.
+// longLog repeats the example twice a second, with audit IDs of its own each time, and says how often.
+// Its clients get client-go's user agent, and its ServiceAccount's requests come from 200 pods, one on each node.
 func longLog(b *testing.B, size int) (path string, copies int) {
+	const (
+		pods      = 200
+		userAgent = `"userAgent":"operator/v1.4.2 (linux/amd64) kubernetes/df11db1"`
+		extra     = `"extra":{"authentication.kubernetes.io/node-name":["node-000"],"authentication.kubernetes.io/pod-name":["operator-000"]},`
+		account   = `"username":"system:serviceaccount:`
+	)
 	example, err := os.ReadFile(exampleLog)
 	must(b, err)
-	ids := regexp.MustCompile(`"auditID":"([0-9a-f]{8})`).FindAllSubmatchIndex(example, -1)
+	example = []byte(strings.NewReplacer(`"userAgent":"Go-http-client/2.0"`, userAgent, account, extra+account).Replace(string(example)))
+	find := func(pattern string) [][]int { return regexp.MustCompile(pattern).FindAllSubmatchIndex(example, -1) }
+	ids, names, stamps := find(`"auditID":"([0-9a-f]{8})`), find(`-(000)"]`), find(`Timestamp":"([^"]+)"`)
+	times := make([]time.Time, len(stamps))
+	for i, at := range stamps {
+		times[i], err = time.Parse(time.RFC3339, string(example[at[2]:at[3]]))
+		must(b, err)
+	}
 	file, err := os.Create(filepath.Join(b.TempDir(), "audit.log"))
 	must(b, err)
 	out := bufio.NewWriter(file)
 	for ; copies*len(example) < size; copies++ {
 		for _, id := range ids {
 			copy(example[id[2]:id[3]], fmt.Sprintf("%08x", copies))
+		}
+		for _, name := range names {
+			copy(example[name[2]:name[3]], fmt.Sprintf("%03d", copies%pods))
+		}
+		for i, at := range stamps {
+			copy(example[at[2]:at[3]], times[i].Add(time.Duration(copies)*time.Second/2).Format(metav1.RFC3339Micro))
 		}
 		_, _ = out.Write(example) // Flush reports any error.
 	}
@@ -56,7 +79,7 @@ func replaying(b *testing.B, size int) (log string, run func() (seconds, peakMB 
 // BenchmarkTrafficAgainstJQ times a whole replay, and jq picking two fields from the same log, in pairs.
 func BenchmarkTrafficAgainstJQ(b *testing.B) {
 	const (
-		leastRatio, limitMB = 5, 100
+		leastRatio, limitMB = 6, 100
 		filter              = `select(.stage=="ResponseComplete")|[.user.username,.responseStatus.code]|@tsv`
 	)
 	jq, m := condaTool(b, "jq", "1.8.1"), newMeter(b)
