@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/traffic"
 	"github.com/kubectlapf/kubectl-apf/internal/explain"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/source/apiserver"
 	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
@@ -27,38 +29,73 @@ type TrafficReport struct {
 	*traffic.Report
 	SkippedLines int             `json:"skippedLines"`
 	Skipped      []auditlog.Skip `json:"skipped"`
-	// Changed is set if files change the configuration.
-	Changed bool `json:"-"`
+	// Changed is set if files change the configuration, and Recorded if it is that of the time.
+	Changed  bool `json:"-"`
+	Recorded bool `json:"-"`
 }
 
-// Traffic replays audit logs through the classifier.
+// Traffic replays the requests among some evidence through the classifier.
 func (a *App) Traffic(ctx context.Context, paths []string, t TrafficOptions) (*Result[TrafficReport], error) {
-	logs, err := auditlog.Find(paths, a.Stdin)
+	e, err := a.OpenEvidence(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
-	c, err := a.LoadConfig(ctx, t.Config, WithoutMetrics)
+	defer e.Close()
+	if !e.HasRequests() {
+		return nil, errors.New("there is no audit log among the files, and no log of kube-apiserver at -v=3\nAdd one. To read a recording, a dump or a scrape alone, use kubectl apf report")
+	}
+	c, recorded, err := a.configOfEvidence(ctx, e, t.Config)
 	if err != nil {
 		return nil, err
+	}
+	replayer := &replay.Replayer{
+		Before: c.Change.Before, After: c.Change.After, Filter: t.Filter,
+		Estimator: model.WorkEstimator{Version: c.Version, Storage: e.Storage()},
+	}
+	if len(replayer.Estimator.Storage.Objects) == 0 {
+		replayer.Estimator.Storage = c.storage
+	}
+	if recorded && !t.Config.HasFiles() && !t.Config.Concurrency.Known {
+		replayer.History = e.History()
 	}
 	tally := traffic.NewTally(c.Change.After)
 	tally.GroupBy(cmp.Or(t.By, traffic.ByUser))
-	replayer := &replay.Replayer{Before: c.Change.Before, After: c.Change.After, Estimator: model.WorkEstimator{Version: c.Change.After.Version}, Filter: t.Filter}
-	read, err := StreamRequests(ctx, logs, replayer, t.Progress, tally.Add)
+	read, err := e.Requests(ctx, replayer, t.Progress, tally.Add)
 	if err != nil {
 		return nil, err
 	}
-	summary := read.Files
 
-	report := TrafficReport{tally.Report(read.Summary), summary.SkippedLines, append([]auditlog.Skip{}, summary.Skipped...), len(c.files.ChangeNames()) > 0}
-	result := &Result[TrafficReport]{Report: report, Source: c.Source()}
-	result.Warnings, result.Notes = leftOut(summary)
+	report := TrafficReport{
+		Report: tally.Report(read.Summary), SkippedLines: read.Files.SkippedLines, Skipped: append([]auditlog.Skip{}, read.Files.Skipped...),
+		Changed: len(c.files.ChangeNames()) > 0, Recorded: recorded && !e.Settings()[0].Since.IsZero(),
+	}
+	warnings, notes := leftOut(read.Files)
+	result := &Result[TrafficReport]{Report: report, Source: c.Source(), Warnings: append(e.Warnings(), warnings...), Notes: append(e.Notes(), notes...)}
 	// The report abbreviates a ServiceAccount, and someone may have copied it from there.
 	name := t.Filter.User
 	if id, err := explain.ParseIdentity(name); report.Period == nil && name != "" && err == nil && id.User != name && model.ShortUser(id.User) == name {
 		result.Warnings = slices.Insert(result.Warnings, 0, fmt.Sprintf("%s is an ordinary user's name. The service account is --as=%s", name, id.User))
 	}
 	return result, nil
+}
+
+// configOfEvidence prefers the evidence's last configuration to the cluster's, unless the options name a release or an export.
+func (a *App) configOfEvidence(ctx context.Context, e *Evidence, f ConfigOptions) (c *Config, recorded bool, err error) {
+	settings := e.Settings()
+	recorded = len(settings) > 0 && !f.KubeVersion.Known
+	f.Local = f.Local || recorded
+	o, err := a.open(f)
+	if err != nil {
+		return nil, false, err
+	}
+	if !recorded || o.files.HasExport() {
+		c, err = a.read(ctx, o, len(e.Storage().Objects) == 0)
+		return c, false, err
+	}
+	last := settings[len(settings)-1]
+	o.name, o.concurrency = "saved from "+last.Source+", as", o.concurrency.Or(model.Some(last.Concurrency))
+	c, err = a.configOf(o, &apiserver.State{Version: last.Version, Objects: last.Objects}, nil)
+	return c, true, err
 }
 
 func leftOut(s *auditlog.Summary) (warnings, notes []string) {

@@ -101,7 +101,7 @@ func (t *trafficCommand) run(ctx context.Context, paths []string) error {
 		if t.sortBy == "" && (regrouped || !p.NoHeaders) {
 			report.Sort(traffic.Costliest)
 		}
-		p.Traffic(report.Report, render.TrafficView{Changed: report.Changed, Regrouped: regrouped})
+		p.Traffic(report.Report, render.TrafficView{Changed: report.Changed, Regrouped: regrouped, Recorded: report.Recorded})
 	})
 	notes, warnings := render.TrafficCaveats(r.Report.Report)
 	t.note(notes...)
