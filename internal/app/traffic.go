@@ -13,6 +13,7 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/source/apiserver"
 	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
+	"github.com/kubectlapf/kubectl-apf/internal/source/evidence"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
@@ -37,7 +38,9 @@ type TrafficReport struct {
 // Traffic replays the requests among some evidence through the classifier.
 func (a *App) Traffic(ctx context.Context, paths []string, t TrafficOptions) (*Result[TrafficReport], error) {
 	e, err := a.OpenEvidence(ctx, paths)
-	if err != nil {
+	if manifest, ok := errors.AsType[evidence.ManifestError](err); ok {
+		return nil, auditlog.NotALog(manifest.File, "it is a manifest, which -f takes")
+	} else if err != nil {
 		return nil, err
 	}
 	defer e.Close()
@@ -93,7 +96,7 @@ func (a *App) configOfEvidence(ctx context.Context, e *Evidence, f ConfigOptions
 		return c, false, err
 	}
 	last := settings[len(settings)-1]
-	o.name, o.concurrency = "saved from "+last.Source+", as", o.concurrency.Or(model.Some(last.Concurrency))
+	o.name, o.concurrency = "saved objects ("+last.Source+")", o.concurrency.Or(model.Some(last.Concurrency))
 	c, err = a.configOf(o, &apiserver.State{Version: last.Version, Objects: last.Objects}, nil)
 	return c, true, err
 }

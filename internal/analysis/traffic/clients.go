@@ -241,7 +241,7 @@ func CostliestCrowd(users []Client) (costliest Crowd) {
 	return costliest
 }
 
-// Delayed reports whether any of its requests got APF's 429, or waited for a second or more.
+// Delayed reports whether any of its requests got APF's 429, or waited for 250 ms or more.
 func (c Client) Delayed() bool {
 	return c.Throttled > 0 || c.LongestWaitSeconds.Value >= longWait.Seconds()
 }

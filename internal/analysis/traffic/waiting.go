@@ -13,7 +13,7 @@ const (
 	windowLength = 5 * time.Second
 	maxWindows   = 120
 	// longWait is the least wait that makes a request delayed.
-	longWait = time.Second
+	longWait = 250 * time.Millisecond
 	// majorShare is the part of a level's seat-time that a client must hold for others to have waited behind it.
 	majorShare  = 0.2
 	holdersKept = 8
@@ -24,7 +24,7 @@ const (
 type Waiter struct {
 	Name          string `json:"name"`
 	PriorityLevel string `json:"priorityLevel"`
-	// Delayed requests waited for a second or more, or were Throttled.
+	// Delayed requests waited for 250 ms or more, or were Throttled.
 	Delayed            int     `json:"delayed"`
 	Throttled          int     `json:"throttled"`
 	LongestWaitSeconds float64 `json:"longestWaitSeconds"`

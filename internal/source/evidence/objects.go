@@ -37,6 +37,12 @@ func (f *Files) addObjects(in *input) error {
 	return err
 }
 
+// ManifestError is for a named file of APF objects that are not a cluster's export.
+type ManifestError struct {
+	error
+	File string
+}
+
 // readObjects takes only a cluster's export. Any other manifest may never have been applied.
 func (f *Files) readObjects() error {
 	var paths, names []string
@@ -54,7 +60,7 @@ func (f *Files) readObjects() error {
 			names = append(names, file.name())
 			continue
 		case !file.inDir:
-			return notEvidence{file.name(), "it is a manifest, and not all of a cluster's objects, since it has no catch-all", saveObjects}
+			return ManifestError{notEvidence{file.name(), "it is a manifest, and not all of a cluster's objects, since it has no catch-all", saveObjects}, file.name()}
 		}
 		f.Strays = append(f.Strays, file.name())
 		f.All = slices.DeleteFunc(f.All, func(other observed.EvidenceFile) bool { return other.Path == file.path })
