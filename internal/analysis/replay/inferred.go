@@ -9,7 +9,7 @@ import (
 const (
 	// fewestSeats is how many requests any level is taken to run at once.
 	fewestSeats = 2
-	// A request up to so many times as slow as usual needs no queue to explain it.
+	// A request up to so many times as slow as usual needs no queue to explain it, unless many are waiting.
 	slowdown = 2
 	// A backlog shorter than briefest is more likely a pause of the server's than a queue.
 	briefest = time.Second
@@ -47,7 +47,7 @@ func (l *level) waitsByLatency(f *flight) bool {
 	if running := l.requests - l.queued; f.latency <= f.usual+f.usual/10 && running >= l.proven {
 		l.proven, l.provenAt = running, f.arrived
 	}
-	if f.latency <= slowdown*f.usual {
+	if f.latency <= f.usual || f.latency <= slowdown*f.usual && l.queued <= l.proven {
 		return false
 	}
 	if len(l.backlog) == 0 {

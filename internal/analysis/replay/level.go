@@ -29,7 +29,9 @@ func (l *level) advance(now int64) {
 	elapsed := min(microseconds(now-l.now), longest)
 	l.demand.Add(l.seats, elapsed)
 	if l.now = now; l.limitKnown {
-		l.seatSeconds += min(float64(l.seats), l.limit) * elapsed.Seconds()
+		// Wide requests seldom fill a level exactly.
+		unused := max(float64(l.seats)/float64(max(l.requests, 1))-1, 0) / 2
+		l.seatSeconds += min(float64(l.seats), max(l.limit-unused, 1)) * elapsed.Seconds()
 	}
 }
 
@@ -50,15 +52,18 @@ func (l *level) arrive(f *flight, s sorts, complete bool) {
 	default:
 		s.bound(f.latency, f.arrived)
 	}
-	f.usual = max(s.execution(f.subject.list), max(f.webhooks, 0)+max(f.etcd, 0), time.Microsecond)
+	f.least = max(max(f.webhooks, 0)+max(f.etcd, 0), time.Microsecond)
+	f.usual = max(s.execution(f.subject.list), f.least)
 	switch {
 	case f.given:
-		f.queued = full && (!f.ran || f.wait > f.latency/2)
+		f.usual, f.queued = f.latency-f.wait, full && (l.limitKnown || f.wait > f.latency/2)
 	case full && f.before.Level.Type() == model.TypeQueue:
 		f.queued = l.limitKnown || l.waitsByLatency(f)
 	}
 	if f.queued {
 		l.queued++
+	} else if l.limitKnown {
+		l.seatSeconds -= float64(f.seats) * (f.latency - f.wait).Seconds()
 	}
 }
 
@@ -67,8 +72,8 @@ func (l *level) complete(f *flight, now int64) {
 	if f.queued {
 		l.queued--
 	}
-	if l.limitKnown {
-		l.charge(f)
+	if f.queued && f.ran && l.limitKnown {
+		l.sharers = append(l.sharers, f)
 	}
 	l.completeByLatency(f, now)
 	l.completions++
@@ -86,20 +91,13 @@ type knownLimit struct {
 	sharers     []*flight
 }
 
-func (l *level) charge(f *flight) {
-	if f.queued && !f.given {
-		l.sharers = append(l.sharers, f)
-	} else {
-		l.seatSeconds -= float64(f.seats) * (f.latency - f.wait).Seconds()
-	}
-}
-
 // shareSeats ends a period. Load slows every request, so each gets its usual time by one factor, up to its latency.
+// Those whose wait is given take part, or the few others would get the whole of any error in the limit.
 func (l *level) shareSeats() {
-	const rounds, leastFactor = 8, 0.5
-	factor := leastFactor
+	const rounds, remnant = 8, 0.1
+	var factor, whole float64
 	for range rounds {
-		// Those that the factor takes to their latency leave more for the rest.
+		// Those that the factor takes to their latency leave more for the rest, unless the rest is a remnant.
 		left, claimed := l.seatSeconds, 0.0
 		for _, f := range l.sharers {
 			if usual, latency := f.usual.Seconds(), f.latency.Seconds(); usual*factor >= latency {
@@ -108,13 +106,15 @@ func (l *level) shareSeats() {
 				claimed += float64(f.seats) * usual
 			}
 		}
-		if claimed == 0 || left <= claimed*factor*1.01 {
+		if whole = max(whole, claimed); claimed <= whole*remnant || left <= claimed*factor*1.01 {
 			break
 		}
 		factor = left / claimed
 	}
 	for _, f := range l.sharers {
-		f.wait = time.Duration(max(float64(f.latency)-float64(f.usual)*factor, 0))
+		if !f.given {
+			f.wait = f.latency - time.Duration(min(max(float64(f.usual)*factor, float64(f.least)), float64(f.latency)))
+		}
 	}
 	l.seatSeconds, l.sharers = 0, l.sharers[:0]
 }

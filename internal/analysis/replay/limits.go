@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"math"
 	"time"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -58,13 +59,16 @@ func (m *limits) advance(levels []*level) {
 	m.adjust(m.turn)
 }
 
-// readLimit takes the mean of the phases' limits, and the least.
+// readLimit takes the least of the phases' limits, and their geometric mean, which is off by the smallest ratio.
 func (l *level) readLimit() {
-	l.limit, l.leastLimit = 0, l.byPhase[0].Limit
+	product := 1.0
+	l.leastLimit = math.MaxInt
 	for phase := range l.byPhase {
 		limit := max(l.byPhase[phase].Limit, 1)
-		l.limit, l.leastLimit = l.limit+float64(limit)/phases, min(l.leastLimit, limit)
+		product, l.leastLimit = product*float64(limit), min(l.leastLimit, limit)
 	}
+	// Rounding must not leave a whole number just short.
+	l.limit = math.Round(100*math.Pow(product, 1.0/phases)) / 100
 }
 
 func microseconds(n int64) time.Duration { return time.Duration(n) * time.Microsecond }

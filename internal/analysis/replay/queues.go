@@ -28,8 +28,9 @@ type queues struct {
 type flight struct {
 	*entry
 	level *level
-	// usual is its sort's execution time when it arrived, and completions the level's count then.
-	usual       time.Duration
+	// usual is its sort's execution time when it arrived, and least what it cannot have been below.
+	usual, least time.Duration
+	// completions is the level's count when it arrived.
 	completions int32
 	// queued is set if it is taken to have found the level full.
 	queued bool

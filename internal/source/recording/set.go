@@ -85,17 +85,31 @@ func (s Set) Run(ctx context.Context, emit func(observed.Sample)) error {
 	return cmp.Or(err, ctx.Err())
 }
 
-// Survey gives each configuration and the highest count of each resource's objects. It decodes no other sample.
+// Survey gives each configuration and the highest count of each resource's objects. It decodes no other sample but the first scrape.
 func (s Set) Survey(ctx context.Context) (settings []observed.DatedSettings, storage model.Storage, err error) {
 	var last string
-	err = s.merge(ctx, [][]byte{[]byte(`"config"`), []byte(`"storage"`)}, func(c *source) {
+	var total model.Maybe[model.Concurrency]
+	only := [][]byte{[]byte(`"config"`), []byte(`"storage"`), []byte(`"limits"`)}
+	err = s.merge(ctx, only, func(c *source) {
 		if config := c.sample.Config; config != nil && config.Fingerprint() != last {
 			settings, last = append(settings, observed.DatedSettings{Since: c.sample.Time, Settings: config}), config.Fingerprint()
 		}
 		if c.sample.Metrics != nil {
 			storage.Include(c.sample.Metrics.Storage)
+			// Settings tell what was known of the total of seats when polling began, which may be nothing.
+			if n := len(settings); n > 0 && !total.Known {
+				total = model.ReadConcurrency(settings[n-1].Objects, settings[n-1].Version, c.sample.Metrics.Limits)
+			}
+			if total.Known {
+				only[2] = only[0] // Every scrape has limits, and one is enough.
+			}
 		}
 	})
+	for _, dated := range settings {
+		if total.Known && dated.Concurrency.Basis == model.BasisAssumed {
+			dated.Concurrency = total.Value
+		}
+	}
 	return settings, storage, err
 }
 
