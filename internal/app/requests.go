@@ -37,13 +37,7 @@ func (e *Evidence) Requests(ctx context.Context, replayer *replay.Replayer, prog
 
 // StreamRequests hands each request of the logs to emit, once, from one goroutine and in no particular order.
 func StreamRequests(ctx context.Context, logs *auditlog.Logs, replayer *replay.Replayer, progress Progress, emit func(*replay.Request)) (*RequestSummary, error) {
-	// Either setting would defeat the user's choice of the other, so both give way to it.
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		// Most of the heap is the stream's fixed tables, which need no room to double.
-		defer debug.SetGCPercent(debug.SetGCPercent(40))
-		// With the tables full, collecting sooner keeps the whole process under 100 MB. The limit is soft.
-		defer debug.SetMemoryLimit(debug.SetMemoryLimit(66 << 20))
-	}
+	defer SaveMemory()()
 	stream := replayer.NewStream(emit)
 	files, err := &auditlog.Summary{}, error(nil)
 	if logs != nil {
@@ -57,4 +51,20 @@ func StreamRequests(ctx context.Context, logs *auditlog.Logs, replayer *replay.R
 		return nil, err
 	}
 	return &RequestSummary{summary, files}, nil
+}
+
+// SaveMemory tunes the garbage collector for a stream of requests, until restore is called.
+func SaveMemory() (restore func()) {
+	// Either setting would defeat the user's choice of the other, so both give way to it.
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return func() {}
+	}
+	// Most of the heap is the stream's fixed tables, which need no room to double.
+	percent := debug.SetGCPercent(40)
+	// With the tables full, collecting sooner keeps the whole process under 100 MB. The limit is soft.
+	limit := debug.SetMemoryLimit(66 << 20)
+	return func() {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(limit)
+	}
 }

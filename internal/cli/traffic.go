@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -88,6 +89,7 @@ func (t *trafficCommand) run(ctx context.Context, paths []string) error {
 	}
 	subject := t.takeSubject()
 	t.Filter.User, t.Filter.Groups, t.Progress = subject.UserName, subject.Groups, t.progress(readingLine)
+	defer app.SaveMemory()() // The report of many clients is as large as the tables.
 	r, err := t.app.Traffic(ctx, paths, t.TrafficOptions)
 	if err != nil {
 		return err
@@ -95,7 +97,23 @@ func (t *trafficCommand) run(ctx context.Context, paths []string) error {
 	if t.sortBy != "" {
 		r.Report.Sort(t.sortBy)
 	}
-	err = printResult(t.console, t.output, r, nil, func(p *render.Page, report app.TrafficReport) {
+	err = t.print(r.Report, r.Source)
+	t.warn(r.Warnings...)
+	t.note(r.Notes...)
+	notes, warnings := render.TrafficCaveats(r.Report.Report)
+	t.note(notes...)
+	t.warn(warnings...)
+	return err
+}
+
+func (t *trafficCommand) print(report app.TrafficReport, source string) error {
+	if t.output.format == "json" {
+		if err := render.WriteTrafficJSON(t.Out, report, report.Report); err != nil {
+			return fmt.Errorf("cannot write the output: %w", err)
+		}
+		return nil
+	}
+	return emit(t.console, t.output, source, report, func(p *render.Page) {
 		regrouped := t.By != ""
 		// Scripts read the rows of --no-headers, which keep their released order.
 		if t.sortBy == "" && (regrouped || !p.NoHeaders) {
@@ -103,8 +121,4 @@ func (t *trafficCommand) run(ctx context.Context, paths []string) error {
 		}
 		p.Traffic(report.Report, render.TrafficView{Changed: report.Changed, Regrouped: regrouped, Recorded: report.Recorded})
 	})
-	notes, warnings := render.TrafficCaveats(r.Report.Report)
-	t.note(notes...)
-	t.warn(warnings...)
-	return err
 }

@@ -106,6 +106,12 @@ type clientTally struct {
 	waiting waiting
 }
 
+func newClientTally(by Grouping) clientTally {
+	t := clientTally{by: by}
+	t.waiting.windows.limit, t.waiting.delays.limit = maxDetails, maxDetails
+	return t
+}
+
 func (t *clientTally) charge(c *charge, from *sender) {
 	client, made := t.clients.row(t.by.of(from, c.kind.text))
 	if made {
@@ -156,6 +162,9 @@ func (t *clientTally) report(reads *reads) []Client {
 		c.fillKinds(kinds[r.id])
 		c.fillSenders(senders[r.id], t.by)
 		clients = append(clients, c)
+		delete(t.clients.rows, name)
+		delete(senders, r.id)
+		delete(kinds, r.id)
 	}
 	return sorted(clients, MostRequests)
 }
@@ -166,7 +175,7 @@ func (c *Client) fillKinds(kinds []Kind) {
 	for _, k := range sorted(kinds, MostRequests)[:kept] {
 		c.Commonest = append(c.Commonest, k.Share)
 	}
-	c.Costliest = sorted(kinds, Costliest)[:kept]
+	c.Costliest = slices.Clone(sorted(kinds, Costliest)[:kept])
 }
 
 type senderAmount struct {

@@ -1,12 +1,17 @@
 package traffic
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
 
-// maxRows bounds each table whose keys a client can choose.
-const maxRows = 25_000
+const (
+	// maxRows bounds each table whose keys a client can choose.
+	maxRows = 25_000
+	// maxDetails bounds the tables behind habits and waiters, whose rows are larger and in no total.
+	maxDetails = 10_000
+)
 
 // weight is what a row is kept for.
 type weight struct {
@@ -26,6 +31,7 @@ type table[K comparable, R any, P interface {
 	weigh() weight
 }] struct {
 	rows  map[K]P
+	limit int
 	lossy bool
 }
 
@@ -36,7 +42,7 @@ func (t *table[K, R, P]) row(key K) (r P, made bool) {
 	}
 	if t.rows == nil {
 		t.rows = map[K]P{}
-	} else if len(t.rows) >= maxRows {
+	} else if len(t.rows) >= cmp.Or(t.limit, maxRows) {
 		t.prune()
 	}
 	r = new(R)

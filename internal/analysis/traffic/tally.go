@@ -61,10 +61,12 @@ type Tally struct {
 
 // NewTally starts a count of requests that this configuration classified.
 func NewTally(config *model.Config) *Tally {
-	return &Tally{
+	t := &Tally{
 		config: config, routes: map[route]*routeRow{}, minutes: map[int64]Counts{},
-		users: clientTally{by: ByUser}, groups: clientTally{by: ByProgram},
+		users: newClientTally(ByUser), groups: newClientTally(ByProgram),
 	}
+	t.reads.limit = maxDetails
+	return t
 }
 
 // GroupBy has the report give Groups besides Users. Call it before Add.
