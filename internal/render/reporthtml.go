@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"html/template"
 	"slices"
-	"time"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
@@ -85,10 +84,9 @@ func newHTMLReport(r *postmortem.Report) htmlReport {
 	levels := levelsThatMattered(r)
 	h.Uncharted = max(len(levels)-maxLevelCharts, 0)
 	for _, l := range levels[:len(levels)-h.Uncharted] {
-		// At one moment, the chart of a level would repeat that of its incident.
-		repeats := r.Period.Duration() < time.Second && slices.ContainsFunc(h.Cards, func(c incidentCard) bool {
-			return c.Figure != nil && c.Diagnosis.LevelName() == l.Name
-		})
+		// In a short period, the chart of an only incident shows all there is of its level.
+		repeats := len(r.Incidents) == 1 && r.Incidents[0].Diagnosis.LevelName() == l.Name &&
+			r.Incidents[0].Chart.Width == l.Chart.Width && len(r.Incidents[0].Chart.Columns) == len(l.Chart.Columns)
 		if f := charts.ofLevel(l); f != nil && !repeats {
 			h.Figures = append(h.Figures, levelFigure{l.Name, levelSummary(l, charts.clock), f})
 		}

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
@@ -111,7 +112,7 @@ func (s chartSet) ofLevel(l postmortem.Level) *figure {
 	if len(l.Chart.Columns) == 0 {
 		return nil
 	}
-	scale := timeScale{s.Period.Start.Truncate(time.Second), s.Period.End.Truncate(time.Second).Add(time.Second)}
+	scale := timeScale{s.Period.Start.Truncate(l.Chart.Width), s.Period.End.Truncate(l.Chart.Width).Add(l.Chart.Width)}
 	// An incident with no level concerns the whole server.
 	return s.draw(l.Name, l.Chart, scale, slices.DeleteFunc(slices.Clone(s.Described), func(i incidentText) bool {
 		return i.Diagnosis.Level != nil && i.Diagnosis.Level.Name != l.Name
@@ -133,14 +134,14 @@ func (s chartSet) draw(level string, chart postmortem.Chart, scale timeScale, in
 			f.Rest = "clients unknown"
 		}
 	}
-	if len(chart.Columns) == 1 {
+	if scale.End.Sub(scale.Start) <= chart.Width {
 		f.addMoment(level, chart.Columns[0])
 		return f
 	}
 	f.addPanels(chart.Columns, scale.place(chart, s.Gaps), exempt)
 	f.Ticks, f.Incidents = scale.ticks(), markIncidents(scale, incidents)
 	for _, gap := range s.Gaps {
-		if x, width, ok := scale.extent(gap); ok {
+		if x, width, ok := scale.extent(betweenColumns(gap, chart.Width)); ok {
 			f.Gaps = append(f.Gaps, mark{x, width, "No evidence from " + s.clock.at(gap.Start) + " to " + s.clock.at(gap.End)})
 		}
 	}
@@ -160,6 +161,14 @@ func (s chartSet) draw(level string, chart postmortem.Chart, scale timeScale, in
 		f.Caption += " Seats can show above the limit, which is read less often and stops no request that is already running."
 	}
 	return f
+}
+
+// betweenColumns spares the columns that hold the samples on either side of a gap, unless nothing of it would be left.
+func betweenColumns(gap postmortem.Period, width time.Duration) postmortem.Period {
+	if inner := (postmortem.Period{Start: gap.Start.Truncate(width).Add(width), End: gap.End.Truncate(width)}); inner.Duration() > 0 {
+		return inner
+	}
+	return gap
 }
 
 // seatsHeld is at least the holders' seats, since the total can come from a slightly different moment.
@@ -246,12 +255,13 @@ func markIncidents(scale timeScale, incidents []incidentText) (marks []incidentM
 			marks = append(marks, incidentMark{mark: mark{x, width, title}, Number: i.Number, Severity: i.Diagnosis.Severity, Middle: x + width/2})
 		}
 	}
-	const narrowRoom, wideRoom = 84, 28
-	for _, room := range []across{narrowRoom, wideRoom} {
+	const narrowPixels, widePixels, digitPixels = 290, 630, 9
+	for _, pixels := range []int{narrowPixels, widePixels} {
 		for i := range marks {
 			m := &marks[i]
+			room := across((len(strconv.Itoa(m.Number)) + 1) * digitPixels * plotWidth / pixels)
 			if !slices.ContainsFunc(marks, func(o incidentMark) bool { return o.Numbered && max(o.Middle-m.Middle, m.Middle-o.Middle) < room }) {
-				m.Numbered, m.Minor = true, room == wideRoom
+				m.Numbered, m.Minor = true, pixels == widePixels
 			}
 		}
 	}

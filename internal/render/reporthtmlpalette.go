@@ -49,7 +49,7 @@ func (p *palette) fillOf(client string) int {
 }
 
 // maxLayers bounds the clients that one chart names.
-const maxLayers = 6
+const maxLayers = colours
 
 // layer is a client in a chart's stack.
 type layer struct {
