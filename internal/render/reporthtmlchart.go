@@ -135,6 +135,9 @@ func (s chartSet) draw(level string, chart postmortem.Chart, scale timeScale, in
 		}
 	}
 	if scale.End.Sub(scale.Start) <= chart.Width {
+		if len(f.Layers) == 0 && !f.Limited {
+			return nil // A bar with neither clients nor a limit would show nothing.
+		}
 		f.addMoment(level, chart.Columns[0])
 		return f
 	}
