@@ -74,7 +74,7 @@ e2e:
 	go test -tags e2e -count=1 -timeout=45m ./test/e2e
 
 # These take seconds for each of many cases, so they run three times and not thirty.
-LONG_BENCHMARKS := ShapesOf1000|TrafficAsYAML|TrafficExports
+LONG_BENCHMARKS := ShapesOf1000|TrafficAsYAML|TrafficExports|ReportOfADay
 
 # One package at a time, so that benchmarks do not compete for the processor.
 bench:

@@ -67,6 +67,15 @@ func errNoEvidence(found *evidence.Files) error {
 // Close removes the temporary copies of pipes.
 func (e *Evidence) Close() error { return e.found.Close() }
 
+// keepPipes lets the requests be read more than once.
+func (e *Evidence) keepPipes() error {
+	err := e.found.KeepPipes()
+	if err == nil && e.AuditLogs != nil {
+		e.AuditLogs = auditlog.Of(e.found.AuditLogs)
+	}
+	return err
+}
+
 // HasSamples reports whether there is a recording, or a saved dump or scrape.
 func (e *Evidence) HasSamples() bool {
 	return len(e.found.Recordings)+len(e.found.Moments) > 0

@@ -7,11 +7,15 @@ import (
 	"time"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/resample"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
 
 // ReportOptions narrow a post-mortem.
 type ReportOptions struct {
+	// Config classifies logged requests where the evidence has no configuration. It never names a cluster.
+	Config ConfigOptions
 	// Within has a zero for an end that is open.
 	Within   postmortem.Period
 	Progress Progress
@@ -24,20 +28,118 @@ func (a *App) Report(ctx context.Context, paths []string, o ReportOptions) (*Res
 		return nil, err
 	}
 	defer e.Close()
+	r, err := a.findIncidents(ctx, e, o)
+	if err == nil && r.logs != nil {
+		err = r.addLogged(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.Evidence.Users = r.Evidence.Users || e.AuditLogs != nil
+	result := &Result[*postmortem.Report]{Report: r.Report, Warnings: e.Warnings(), Notes: e.Notes()}
+	if r.logs != nil {
+		warnings, notes := leftOut(r.logs.Files)
+		result.Warnings, result.Notes = append(result.Warnings, warnings...), append(result.Notes, notes...)
+	}
+	result.Warnings = append(result.Warnings, r.warnings...)
+	return result, nil
+}
+
+// review is a report in the making.
+type review struct {
+	*postmortem.Report
+	ReportOptions
+	evidence *Evidence
+	// replayer and logs are nil if no request is logged.
+	replayer *replay.Replayer
+	logs     *RequestSummary
+	// whole is the time of all the evidence, whatever period was asked for.
+	whole    postmortem.Period
+	warnings []string
+}
+
+// findIncidents reads the evidence once.
+func (a *App) findIncidents(ctx context.Context, e *Evidence, o ReportOptions) (*review, error) {
 	if !e.HasSamples() && !e.HasRequests() {
 		return nil, errors.New("these files hold a configuration, but nothing that happened\nAdd a recording, an audit log or a saved dump. To check the objects themselves, use lint")
 	}
-	timeline, whole := postmortem.NewTimeline(postmortem.FromSamples, o.Within), postmortem.Period{}
-	err = e.Samples(ctx, func(s observed.Sample) {
-		timeline.Observe(s)
+	r := &review{ReportOptions: o, evidence: e}
+	sampled, configured := postmortem.NewTimeline(postmortem.FromSamples, o.Within), false
+	err := e.Samples(ctx, func(s observed.Sample) {
+		if configured = configured || s.Config != nil; s.Config == nil {
+			r.whole.Cover(s.Time)
+		}
+		sampled.Observe(s)
 	})
 	if err != nil {
 		return nil, err
 	}
-	report := timeline.Report()
-	report.Evidence = postmortem.Evidence{Files: e.Files, Sampled: e.HasSamples(), Users: len(report.Clients) > 0, Configured: len(e.Settings()) > 0}
-	if report.Period.Start.IsZero() {
-		return nil, fmt.Errorf("nothing from %s", whole.Start.Format(time.RFC3339))
+	r.Report = sampled.Report()
+	about := postmortem.Evidence{Files: e.Files, Sampled: !r.Period.Start.IsZero(), Users: r.Evidence.Users, Configured: configured}
+	if e.HasRequests() {
+		o.Config.Local = true
+		c, recorded, err := a.configOfEvidence(ctx, e, o.Config)
+		if err != nil {
+			return nil, err
+		}
+		r.replayer = e.replayer(c, recorded, o.Config)
+		if err := r.mergeLogs(ctx, c.settings()); err != nil {
+			return nil, err
+		}
+		about.Configured, about.Basis, about.SeatsLowerBound = recorded || o.Config.HasFiles(), r.logs.Basis, r.logs.SeatsLowerBound
 	}
-	return &Result[*postmortem.Report]{Report: report, Warnings: e.Warnings(), Notes: e.Notes()}, nil
+	if r.Evidence = about; r.Period.Start.IsZero() {
+		return nil, r.errNoMoment()
+	}
+	return r, nil
+}
+
+// mergeLogs rebuilds the queues from the logged requests, and diagnoses them as it does the samples.
+func (r *review) mergeLogs(ctx context.Context, settings *observed.Settings) (err error) {
+	if err := r.evidence.keepPipes(); err != nil {
+		return err
+	}
+	timeline := postmortem.NewTimeline(postmortem.FromLogs, r.Within)
+	resampler := resample.New(settings, timeline.Observe)
+	if !r.Within.Start.IsZero() {
+		r.replayer.Filter.Since = r.Within.Start.Add(-postmortem.WarmUp)
+	}
+	r.replayer.Filter.Until = r.Within.End
+	if r.logs, err = r.evidence.Requests(ctx, r.replayer, r.Progress, resampler.Add); err != nil {
+		return err
+	}
+	resampler.Flush()
+	r.Report = postmortem.Merge(r.Report, timeline.Report())
+	if p := r.logs.LogPeriod; p != nil {
+		r.whole.Cover(p.First)
+		r.whole.Cover(p.Last)
+	}
+	if resampler.Late > 0 {
+		r.warnings = append(r.warnings, fmt.Sprintf("%d requests are too far out of order to be placed in time, so incidents may be missed. Name one server's logs, oldest first, or narrow the period with --since and --until", resampler.Late))
+	}
+	if 2*resampler.Untimed > r.logs.Requests {
+		r.warnings = append(r.warnings, fmt.Sprintf("%d of %d requests have no latency in the log, so their waits cannot be seen. It needs the ResponseComplete stage, with both timestamps", resampler.Untimed, r.logs.Requests))
+	}
+	return nil
+}
+
+// addLogged reads the logs again, now that the incidents are known.
+func (r *review) addLogged(ctx context.Context) error {
+	logged := postmortem.NewLogged(r.Report)
+	r.replayer.Filter.Since = r.Within.Start
+	read, err := r.evidence.Requests(ctx, r.replayer, r.Progress, logged.Add)
+	if err == nil && read.Period != nil {
+		logged.Finish(postmortem.Period{Start: read.Period.First, End: read.Period.Last})
+	}
+	return err
+}
+
+func (r *review) errNoMoment() error {
+	switch {
+	case !r.whole.Start.IsZero() && r.Within != (postmortem.Period{}):
+		return fmt.Errorf("the evidence has nothing in that period\nIt runs from %s to %s: change --since or --until", r.whole.Start.UTC().Format(time.RFC3339), r.whole.End.UTC().Format(time.RFC3339))
+	case r.logs != nil:
+		return errors.New("the logs do not say when their requests began and ended, so they show no queue\nExport them with requestReceivedTimestamp and stageTimestamp. To count the requests, use traffic")
+	}
+	return errors.New("the evidence never shows the server's queues\nAdd the audit log of that time. To see why a recording lacks them, use top --play")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/source/apiserver"
 	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
 )
 
@@ -24,6 +25,37 @@ func (e *Evidence) History() []replay.ConfigSince {
 		history = append(history, replay.ConfigSince{Since: s.Since, Config: model.NewConfig(s.Objects, s.Version, s.Concurrency)})
 	}
 	return history
+}
+
+// configOfEvidence prefers the evidence's last configuration to the cluster's, unless the options name a release or an export.
+func (a *App) configOfEvidence(ctx context.Context, e *Evidence, f ConfigOptions) (c *Config, recorded bool, err error) {
+	settings := e.Settings()
+	recorded = len(settings) > 0 && !f.KubeVersion.Known
+	f.Local = f.Local || recorded
+	o, err := a.open(f)
+	if err != nil {
+		return nil, false, err
+	}
+	if !recorded || o.files.HasExport() {
+		c, err = a.read(ctx, o, len(e.Storage().Objects) == 0)
+		return c, false, err
+	}
+	last := settings[len(settings)-1]
+	o.name, o.concurrency = "saved objects ("+last.Source+")", o.concurrency.Or(model.Some(last.Concurrency))
+	c, err = a.configOf(o, &apiserver.State{Version: last.Version, Objects: last.Objects}, nil)
+	return c, true, err
+}
+
+// replayer classifies each request by the configuration of its time, unless the options change that.
+func (e *Evidence) replayer(c *Config, recorded bool, f ConfigOptions) *replay.Replayer {
+	r := &replay.Replayer{Before: c.Change.Before, After: c.Change.After, Estimator: model.WorkEstimator{Version: c.Version, Storage: e.Storage()}}
+	if len(r.Estimator.Storage.Objects) == 0 {
+		r.Estimator.Storage = c.storage
+	}
+	if recorded && !f.HasFiles() && !f.Concurrency.Known {
+		r.History = e.History()
+	}
+	return r
 }
 
 // Requests streams the requests of the audit logs, joined to the server's log, or of whichever of the two there is.

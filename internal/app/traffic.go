@@ -11,7 +11,6 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/traffic"
 	"github.com/kubectlapf/kubectl-apf/internal/explain"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
-	"github.com/kubectlapf/kubectl-apf/internal/source/apiserver"
 	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
 	"github.com/kubectlapf/kubectl-apf/internal/source/evidence"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
@@ -51,16 +50,8 @@ func (a *App) Traffic(ctx context.Context, paths []string, t TrafficOptions) (*R
 	if err != nil {
 		return nil, err
 	}
-	replayer := &replay.Replayer{
-		Before: c.Change.Before, After: c.Change.After, Filter: t.Filter,
-		Estimator: model.WorkEstimator{Version: c.Version, Storage: e.Storage()},
-	}
-	if len(replayer.Estimator.Storage.Objects) == 0 {
-		replayer.Estimator.Storage = c.storage
-	}
-	if recorded && !t.Config.HasFiles() && !t.Config.Concurrency.Known {
-		replayer.History = e.History()
-	}
+	replayer := e.replayer(c, recorded, t.Config)
+	replayer.Filter = t.Filter
 	tally := traffic.NewTally(c.Change.After)
 	tally.GroupBy(cmp.Or(t.By, traffic.ByUser))
 	read, err := e.Requests(ctx, replayer, t.Progress, tally.Add)
@@ -80,25 +71,6 @@ func (a *App) Traffic(ctx context.Context, paths []string, t TrafficOptions) (*R
 		result.Warnings = slices.Insert(result.Warnings, 0, fmt.Sprintf("%s is an ordinary user's name. The service account is --as=%s", name, id.User))
 	}
 	return result, nil
-}
-
-// configOfEvidence prefers the evidence's last configuration to the cluster's, unless the options name a release or an export.
-func (a *App) configOfEvidence(ctx context.Context, e *Evidence, f ConfigOptions) (c *Config, recorded bool, err error) {
-	settings := e.Settings()
-	recorded = len(settings) > 0 && !f.KubeVersion.Known
-	f.Local = f.Local || recorded
-	o, err := a.open(f)
-	if err != nil {
-		return nil, false, err
-	}
-	if !recorded || o.files.HasExport() {
-		c, err = a.read(ctx, o, len(e.Storage().Objects) == 0)
-		return c, false, err
-	}
-	last := settings[len(settings)-1]
-	o.name, o.concurrency = "saved objects ("+last.Source+")", o.concurrency.Or(model.Some(last.Concurrency))
-	c, err = a.configOf(o, &apiserver.State{Version: last.Version, Objects: last.Objects}, nil)
-	return c, true, err
 }
 
 func leftOut(s *auditlog.Summary) (warnings, notes []string) {

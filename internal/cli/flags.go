@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -13,6 +14,7 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/app"
 	"github.com/kubectlapf/kubectl-apf/internal/explain"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
 )
 
 // addConfigFlags is for every command that reads a configuration.
@@ -100,5 +102,16 @@ func (q quantityFlag) Set(text string) error {
 		return errors.New("write a whole number from 0 to 1G, such as 2500 or 10k")
 	}
 	*q.Maybe = model.Some(quantity.Value())
+	return nil
+}
+
+// checkEvidenceFlags is for every command that reads evidence.
+func checkEvidenceFlags(paths []string, config app.ConfigOptions, since, until time.Time) error {
+	switch {
+	case slices.Contains(paths, auditlog.Stdin) && slices.Contains(config.Files.Filenames, auditlog.Stdin):
+		return errors.New("the log and -f cannot both come from standard input\nSave one of them to a file, and name that")
+	case !until.IsZero() && !since.Before(until):
+		return errors.New("--since must be earlier than --until\nA duration counts back from now, as in --since=8h --until=6h")
+	}
 	return nil
 }

@@ -28,7 +28,10 @@ each level's peak demand. It needs no cluster.
 
 A PATH is a recording, an audit log or a cloud's export of one, kube-apiserver's
 log at -v=3, a saved dump or scrape, an export of the APF objects, a must-gather,
-a directory of these, or - for standard input. Give all that you have.`,
+a directory of these, or - for standard input. Give all that you have.
+
+Logs name no level. Unless the evidence has the cluster's objects, levels are
+the defaults of --kube-version, with any files of -f applied.`,
 		Example: `  # What happened last night?
   kubectl apf report examples/audit.log
 
@@ -42,6 +45,7 @@ a directory of these, or - for standard input. Give all that you have.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) error { return r.run(cmd.Context(), args) },
 	}
+	addConfigFlags(cmd.Flags(), &r.Config)
 	r.output.addFlags(cmd.Flags(), "markdown", "html")
 	addTimeFlag(cmd, &r.Within.Start, "since", "Report from this `time` on: RFC 3339, or a duration before now such as 8h")
 	addTimeFlag(cmd, &r.Within.End, "until", "Report up to this `time`, written as for --since")
@@ -49,6 +53,9 @@ a directory of these, or - for standard input. Give all that you have.`,
 }
 
 func (r *reportCommand) run(ctx context.Context, paths []string) error {
+	if err := checkEvidenceFlags(paths, r.Config, r.Within.Start, r.Within.End); err != nil {
+		return err
+	}
 	r.Progress = r.progress(readingLine)
 	result, err := r.app.Report(ctx, paths, r.ReportOptions)
 	if err != nil {

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/traffic"
 	"github.com/kubectlapf/kubectl-apf/internal/app"
 	"github.com/kubectlapf/kubectl-apf/internal/render"
-	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
 )
 
 type trafficCommand struct {
@@ -79,12 +77,10 @@ func asStrings[T ~string](values []T) (texts []string) {
 }
 
 func (t *trafficCommand) run(ctx context.Context, paths []string) error {
-	switch {
-	case slices.Contains(paths, auditlog.Stdin) && slices.Contains(t.Config.Files.Filenames, auditlog.Stdin):
-		return errors.New("the log and -f cannot both come from standard input\nSave one of them to a file, and name that")
-	case !t.Filter.Until.IsZero() && !t.Filter.Since.Before(t.Filter.Until):
-		return errors.New("--since must be earlier than --until\nA duration counts back from now, as in --since=8h --until=6h")
-	case *t.kube.Namespace != "":
+	if err := checkEvidenceFlags(paths, t.Config, t.Filter.Since, t.Filter.Until); err != nil {
+		return err
+	}
+	if *t.kube.Namespace != "" {
 		return errors.New("traffic does not narrow by namespace\nLeave -n out; --as-group=system:serviceaccounts:NAMESPACE keeps to a namespace's accounts")
 	}
 	subject := t.takeSubject()

@@ -48,6 +48,16 @@ type Period struct {
 // Duration is zero for one moment.
 func (p Period) Duration() time.Duration { return p.End.Sub(p.Start) }
 
+// Cover widens the period to include a time.
+func (p *Period) Cover(at time.Time) {
+	if p.Start.IsZero() || at.Before(p.Start) {
+		p.Start = at
+	}
+	if at.After(p.End) {
+		p.End = at
+	}
+}
+
 func (p Period) has(at time.Time) bool { return !at.Before(p.Start) && !at.After(p.End) }
 
 func (p Period) overlaps(other Period) bool {

@@ -71,6 +71,7 @@ func (t *Timeline) take(step *diagnose.Step) {
 	t.changes.observe(step, t.within.Start)
 	if step.Seen && !step.Time.Before(t.within.Start) {
 		t.cover(step)
+		t.report.Evidence.Users = t.report.Evidence.Users || step.Users != usage.UsersUnknown
 		t.costs.addSeats(step)
 		for _, level := range step.WorstLevels() {
 			t.addLevel(level, step)

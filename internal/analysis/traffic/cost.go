@@ -83,12 +83,12 @@ func (a *amount) knownSeatSeconds() model.Maybe[float64] {
 // spending is an amount with its latencies.
 type spending struct {
 	amount
-	latencies histogram
+	latencies Histogram
 }
 
 func (s *spending) charge(c *charge) {
 	if s.add(c.amount); c.timed && c.Throttled == 0 {
-		s.latencies.add(max(c.Latency.Value, 0))
+		s.latencies.Add(max(c.Latency.Value, 0))
 	}
 }
 
@@ -97,7 +97,7 @@ func (s *spending) merge(other *spending) {
 	s.latencies.merge(&other.latencies)
 }
 
-func (s *spending) cost() Cost { return Cost{s.knownSeatSeconds(), s.latencies.latency()} }
+func (s *spending) cost() Cost { return Cost{s.knownSeatSeconds(), s.latencies.Latency()} }
 
 // BasisShare is the part of the cost that rests on one basis.
 type BasisShare struct {

@@ -20,23 +20,24 @@ type Latency struct {
 // bucket is small because every row has some. One that is full is followed by another with the same index.
 type bucket struct{ index, count uint16 }
 
-// histogram holds latencies, in only the buckets that have any.
-type histogram struct {
+// Histogram holds latencies, in only the buckets that have any.
+type Histogram struct {
 	buckets     []bucket
 	least, most time.Duration
 }
 
-func (h *histogram) add(latency time.Duration) {
+// Add counts one request.
+func (h *Histogram) Add(latency time.Duration) {
 	h.insert(bucket{uint16(math.Float32bits(float32(latency)) >> bucketShift), 1}, latency, latency)
 }
 
-func (h *histogram) merge(other *histogram) {
+func (h *Histogram) merge(other *Histogram) {
 	for _, b := range other.buckets {
 		h.insert(b, other.least, other.most)
 	}
 }
 
-func (h *histogram) insert(b bucket, least, most time.Duration) {
+func (h *Histogram) insert(b bucket, least, most time.Duration) {
 	if len(h.buckets) == 0 {
 		h.least = least
 	}
@@ -49,10 +50,11 @@ func (h *histogram) insert(b bucket, least, most time.Duration) {
 	}
 }
 
-func (h *histogram) latency() Latency { return Latency{h.percentile(50), h.percentile(99)} }
+// Latency gives the percentiles.
+func (h *Histogram) Latency() Latency { return Latency{h.percentile(50), h.percentile(99)} }
 
 // percentile is by nearest rank, in seconds.
-func (h *histogram) percentile(percent int) model.Maybe[float64] {
+func (h *Histogram) percentile(percent int) model.Maybe[float64] {
 	total := 0
 	for _, b := range h.buckets {
 		total += int(b.count)

@@ -63,7 +63,7 @@ func (s *server) measure(c *configuration) Load {
 	}
 	load.Levels, load.Schemas = m.levels(), m.schemas(load.Requests)
 	if m.rowsCurrent {
-		countQueues(load.Levels, load.Requests)
+		countQueues(load.Levels, load.Requests, m.levelsHeld)
 	}
 	return load
 }
@@ -193,6 +193,7 @@ func (l *Level) IsExempt() bool {
 func (m *measurement) schemas(rows []observed.InflightRequest) []Schema {
 	schemas := []Schema{}
 	if m.config != nil {
+		schemas = slices.Grow(schemas, len(m.config.Schemas))
 		for _, schema := range m.config.Schemas {
 			schemas = append(schemas, m.schema(schema.Name, schema.LevelName()))
 		}
@@ -227,12 +228,17 @@ func (m *measurement) schema(name, level string) Schema {
 	return schema
 }
 
-func countQueues(levels []Level, rows []observed.InflightRequest) {
+// emptyQueues is shared by the levels in which nothing waits.
+var emptyQueues [maxQueues]int
+
+func countQueues(levels []Level, rows []observed.InflightRequest, held map[string]inflight) {
 	queues := make(map[string][]int, len(levels))
 	for i := range levels {
 		if level := &levels[i]; level.Type == model.TypeQueue && level.Queuing.Queues <= maxQueues {
-			level.Queues = make([]int, max(level.Queuing.Queues, 0))
-			queues[level.Name] = level.Queues
+			if level.Queues = emptyQueues[:max(level.Queuing.Queues, 0)]; held[level.Name].queued > 0 {
+				level.Queues = slices.Clone(level.Queues)
+				queues[level.Name] = level.Queues
+			}
 		}
 	}
 	for i := range rows {

@@ -64,16 +64,16 @@ const wideLevel = 1.5
 
 // entriesOf adds up one level's frames.
 func (w Window) entriesOf(name string) []entry {
-	var (
-		entries          []entry
-		index            map[entryKey]int
-		executing, seats int
-	)
+	var executing, seats, largest int
 	for _, f := range w {
 		if level := f.levels[name]; level != nil {
-			executing, seats = executing+level.executing, seats+level.seats
+			executing, seats, largest = executing+level.executing, seats+level.seats, max(largest, len(level.entries))
 		}
 	}
+	if largest == 0 {
+		return nil
+	}
+	entries, index := make([]entry, 0, largest+min(largest, maxEntries)), make(map[entryKey]int, largest)
 	// A victim's narrow requests can fill the queue, while the level's own count shows that wide ones hold the seats.
 	onlyWideWeigh := executing > 0 && float64(seats) >= wideLevel*float64(executing)
 
@@ -82,9 +82,6 @@ func (w Window) entriesOf(name string) []entry {
 		level := w[i].levels[name]
 		if level == nil {
 			continue
-		}
-		if index == nil {
-			entries, index = make([]entry, 0, len(level.entries)+min(len(level.entries), maxEntries)), make(map[entryKey]int, len(level.entries))
 		}
 		for j := range level.entries {
 			r := &level.entries[j]

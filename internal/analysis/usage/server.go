@@ -175,7 +175,7 @@ func (s *server) apfDisabled() bool {
 }
 
 func (s *server) version(config *model.Config) model.Maybe[model.Version] {
-	if metrics := s.metrics.value; metrics != nil {
+	if metrics := s.metrics.value; metrics != nil && metrics.Version != "" {
 		if version, err := model.ParseVersion(metrics.Version); err == nil {
 			return model.Some(version)
 		}
@@ -202,7 +202,9 @@ func (s *server) boundWaits(now time.Time) {
 	unseen, longest := s.window.longestGap().Seconds(), map[string]float64{}
 	for i := range s.load.Levels {
 		level := &s.load.Levels[i]
-		longest[level.Name] = max(level.OldestWait.Seconds(), s.history[level.Name].peak(SeriesOldestWait, now.Add(-2*metricsWindow)))
+		if longest[level.Name] = level.OldestWait.Seconds(); level.WaitP99.Value > 0 { // Waits of zero need no bound.
+			longest[level.Name] = max(longest[level.Name], s.history[level.Name].peak(SeriesOldestWait, now.Add(-2*metricsWindow)))
+		}
 		level.Activity = level.seenWaiting(longest[level.Name], unseen)
 		// The histogram has only waits that had ended by the last scrape, and may be from before the queue.
 		const backlog, outdatedRatio = 10, 4

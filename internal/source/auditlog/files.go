@@ -134,6 +134,9 @@ func (s *rawFile) Read(p []byte) (int, error) {
 }
 
 func (l *Logs) open(f file) (*rawFile, error) {
+	if stored, ok := f.stream.(*io.SectionReader); ok { // It may have been read before.
+		f.stream = io.NewSectionReader(stored, 0, stored.Size())
+	}
 	if f.stream != nil {
 		return &rawFile{ReadCloser: io.NopCloser(f.stream), count: &l.read}, nil
 	}

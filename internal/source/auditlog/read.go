@@ -47,6 +47,7 @@ type pipeline[T any] struct {
 func Read[T any](ctx context.Context, logs *Logs, prepare func([]observed.AuditEvent) T, consume func(T)) (*Summary, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	logs.read.Store(0)
 	workers := min(runtime.GOMAXPROCS(0), maxJobs-4)
 	jobs := min(2*workers+4, maxJobs)
 	p := pipeline[T]{make(chan *job[T], jobs), make(chan *job[T], jobs), make(chan *job[T], jobs)}

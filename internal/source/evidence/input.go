@@ -93,3 +93,19 @@ func unreadable(name string, err error) error {
 	}
 	return fmt.Errorf("cannot read %s: %w\nName a file that you may read, a directory, or - for standard input", name, err)
 }
+
+// KeepPipes copies the audit logs that are pipes, so that they can be read more than once.
+func (f *Files) KeepPipes() error {
+	for i := range f.AuditLogs {
+		log := &f.AuditLogs[i]
+		if log.Size >= 0 {
+			continue
+		}
+		in := &input{path: log.Path, pipe: log.Stream}
+		if _, err := f.stored(in); err != nil {
+			return err
+		}
+		log.Stream, log.Size = in.pipe, in.size
+	}
+	return nil
+}
