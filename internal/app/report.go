@@ -109,7 +109,11 @@ func (r *review) mergeLogs(ctx context.Context, settings *observed.Settings) (er
 		return err
 	}
 	resampler.Flush()
-	r.Report = postmortem.Merge(r.Report, timeline.Report())
+	logged := timeline.Report()
+	if r.evidence.AuditLogs == nil {
+		logged.NamedByProgram()
+	}
+	r.Report = postmortem.Merge(r.Report, logged)
 	if p := r.logs.LogPeriod; p != nil {
 		r.whole.Cover(p.First)
 		r.whole.Cover(p.Last)
@@ -138,8 +142,10 @@ func (r *review) errNoMoment() error {
 	switch {
 	case !r.whole.Start.IsZero() && r.Within != (postmortem.Period{}):
 		return fmt.Errorf("the evidence has nothing in that period\nIt runs from %s to %s: change --since or --until", r.whole.Start.UTC().Format(time.RFC3339), r.whole.End.UTC().Format(time.RFC3339))
+	case len(r.evidence.Warnings()) > 0:
+		return fmt.Errorf("no moment of the evidence can be read: %s\nAdd another copy of it, or the audit log of that time", r.evidence.Warnings()[0])
 	case r.logs != nil:
-		return errors.New("the logs do not say when their requests began and ended, so they show no queue\nExport them with requestReceivedTimestamp and stageTimestamp. To count the requests, use traffic")
+		return errors.New("the logs do not say when their requests began and ended, so they show no queue\nTo see who sent the requests and who got 429, use traffic")
 	}
 	return errors.New("the evidence never shows the server's queues\nAdd the audit log of that time. To see why a recording lacks them, use top --play")
 }

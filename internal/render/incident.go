@@ -92,7 +92,7 @@ func describeIncident(i *postmortem.Incident, number int, clock clock, wide bool
 	for _, change := range i.Changes {
 		add("Change", "By "+clock.at(change.Time)+": "+edits(change.Change)+". "+effect(change, i))
 	}
-	next := fact{Label: "Next", Text: nextAfterwards(d), Command: Command(d, "")}
+	next := fact{Label: "Next", Text: nextAfterwards(i), Command: Command(d, "")}
 	if next.Command != "" {
 		next.Text = ""
 	}
@@ -108,7 +108,7 @@ func incidentTimes(i *diagnose.Incident, clock clock) string {
 	case lasted == 0:
 		return "at " + clock.at(i.Start)
 	case i.Ongoing:
-		return fmt.Sprintf("%s (%s, still going on)", span, lasted)
+		return fmt.Sprintf("%s (%s, until the evidence ends)", span, lasted)
 	case i.StartUnseen || i.EndUnseen:
 		return fmt.Sprintf("%s (%s or more)", span, lasted)
 	default:
@@ -176,7 +176,9 @@ func incidentVictims(i *postmortem.Incident, shown int) (lines []string) {
 	for _, v := range i.Victims[:min(len(i.Victims), shown)] {
 		line := fmt.Sprintf("%s waited up to %s (%s)", model.ShortUser(v.User), words.Seconds(v.LongestWait.Seconds()), v.Request)
 		if s, logged := i.Suffered[v.User]; logged {
-			line += ", median latency " + Seconds(s.P50)
+			if s.P50.Known {
+				line += ", median latency " + Seconds(s.P50)
+			}
 			if s.Throttled > 0 {
 				line += fmt.Sprintf(", 429 for %d of %d", s.Throttled, s.Requests)
 			}
@@ -208,6 +210,15 @@ func incidentQueue(i *diagnose.Incident) string {
 	}
 	if i.Rejected.Value > 0 {
 		parts = append(parts, fmt.Sprintf("about %d answered 429", i.Rejected.Value))
+	}
+	if l := i.Diagnosis.Level; l != nil && !i.Rejected.Known {
+		total := 0
+		for _, count := range l.RejectedTotal {
+			total += count
+		}
+		if total > 0 {
+			parts = append(parts, fmt.Sprintf("%d answered 429 since the server started", total))
+		}
 	}
 	return strings.Join(parts, ", ")
 }
@@ -245,7 +256,11 @@ func effect(a postmortem.Attempt, i *postmortem.Incident) string {
 }
 
 // nextAfterwards replaces the steps that make sense only while the trouble lasts.
-func nextAfterwards(d *diagnose.Diagnosis) string {
+func nextAfterwards(i *postmortem.Incident) string {
+	d := &i.Diagnosis
+	if i.ByProgram && len(d.Culprits) > 0 {
+		return "A FlowSchema needs the user behind that program: add the audit log."
+	}
 	if d.Reason == diagnose.TooFewDumps || d.Reason == diagnose.BurstOver || d.Kind == diagnose.KindBusy && d.Users == 0 && d.Level != nil {
 		return "To see who held the seats, add the audit log of that time."
 	}

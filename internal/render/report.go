@@ -9,7 +9,9 @@ import (
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/observed"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
@@ -110,6 +112,9 @@ func reportSources(r *postmortem.Report) []string {
 	counts := map[string]int{}
 	for _, file := range e.Files {
 		kind := string(file.Kind)
+		if file.Kind == observed.EvidenceObjects {
+			kind = "export"
+		}
 		if counts[kind]++; counts[kind] == 1 {
 			kinds = append(kinds, kind)
 		}
@@ -128,7 +133,7 @@ func reportSources(r *postmortem.Report) []string {
 	add(r.ClientsFrom == postmortem.FromSamples, "Seat-seconds are from one dump a second, so light clients are rough.")
 	add(r.ClientsFrom == postmortem.FromLogs, "Seat-seconds are from the logs.")
 	add(r.ClientsFrom == postmortem.FromLogs && e.SeatsLowerBound, "Seats are a lower bound. For object counts, add a saved /metrics scrape.")
-	add(!e.Configured && e.Basis != "", "Levels are the defaults. For the cluster's own, add an export of its FlowSchemas and PriorityLevelConfigurations.")
+	add(!e.Configured && e.Basis != "" && e.Basis != replay.BasisServerLog, "Levels are the defaults. For the cluster's own, add an export of its FlowSchemas and PriorityLevelConfigurations.")
 	add(!e.Users, "To see users, add the audit log.")
 	add(e.Users && e.Basis == "" && len(r.Incidents) > 0, "To see pods, programs and latency, add the audit log.")
 	return lines

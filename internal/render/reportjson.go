@@ -41,7 +41,7 @@ func NewReportJSON(r *postmortem.Report) ReportJSON {
 	for n := range r.Incidents {
 		i := &r.Incidents[n]
 		incident := reportIncidentJSON{NewIncidentJSON(&i.Incident, ""), i.From, orEmpty(i.Changes), i.Senders}
-		incident.Next = nextAfterwards(&i.Diagnosis)
+		incident.Next = nextAfterwards(i)
 		for _, names := range []*postmortem.Names{&incident.Programs, &incident.Pods, &incident.Nodes, &incident.Addresses} {
 			names.Top = orEmpty(names.Top)
 		}

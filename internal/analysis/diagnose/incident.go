@@ -60,6 +60,7 @@ type episode struct {
 	confirmed, named time.Time
 	// resolved is set for one that is kept only because its culprit is still held back.
 	resolved bool
+	heldIn   string
 	// announced is the diagnosis of its last event.
 	announced Diagnosis
 }
@@ -88,6 +89,14 @@ func sameOrigin(a, b *Diagnosis) bool {
 		return a.Slow.Webhook == b.Slow.Webhook
 	}
 	return a.Kind == b.Kind && a.namesCause() == b.namesCause() && (a.Kind != KindBusy || (a.Reason == WatchSurge) == (b.Reason == WatchSurge))
+}
+
+// isHeldBack reports whether a diagnosis shows only the fix at work: the culprit waits in a level of its own.
+func (e *episode) isHeldBack(d *Diagnosis) bool {
+	if d.Kind == KindContained {
+		return e.ID > 0 && e.Diagnosis.Kind != KindContained && len(e.victims) > 0
+	}
+	return e.Contained && !d.namesCause() && d.LevelName() == e.heldIn
 }
 
 // weight favours a named cause, but not one that showed only for a moment.

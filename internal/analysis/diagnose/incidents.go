@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -165,8 +166,8 @@ func (t *Incidents) assign(step *Step, server int, fed map[*episode]bool) {
 			t.episodes = append(t.episodes, e)
 		}
 		switch {
-		case d.Kind == KindContained && e.ID > 0 && e.Diagnosis.Kind != KindContained && len(e.victims) > 0:
-			if e.Contained = true; e.resolved {
+		case e.isHeldBack(&d):
+			if e.Contained, e.heldIn = true, d.LevelName(); e.resolved {
 				e.calm = 0
 			}
 		case fed[e], !d.namesCause() && e.Diagnosis.namesCause() && d.LevelName() != e.Diagnosis.LevelName():
@@ -185,7 +186,7 @@ func (t *Incidents) assign(step *Step, server int, fed map[*episode]bool) {
 func (t *Incidents) episodeOf(d *Diagnosis, headline *episode) *episode {
 	latest := func(fits func(*episode) bool) *episode {
 		for _, e := range slices.Backward(t.episodes) {
-			if (!e.resolved || d.Kind == KindContained) && fits(e) {
+			if (!e.resolved || e.isHeldBack(d)) && fits(e) {
 				return e
 			}
 		}
@@ -201,8 +202,8 @@ func (t *Incidents) episodeOf(d *Diagnosis, headline *episode) *episode {
 			return unsettled && !e.resolved && e.calm < holdFor && (sameLevel(e) || e.Diagnosis.Level == nil || e.Diagnosis.Reason == CPUSaturated)
 		})
 	}
-	if headline != nil {
-		return headline
+	if e := cmp.Or(latest(func(e *episode) bool { return e.isHeldBack(d) }), headline); e != nil {
+		return e
 	}
 	return latest(func(e *episode) bool {
 		current := !e.Diagnosis.namesCause() || d.At.Sub(e.named) < ResolveAfter && e.calm < OpenAfter

@@ -77,6 +77,8 @@ const (
 type Incident struct {
 	diagnose.Incident
 	From Origin
+	// ByProgram is set if its clients are named by their programs, since the evidence has no users.
+	ByProgram bool
 	// Changes are those made while it lasted.
 	Changes []Attempt
 	// Chart is of its level, from a little before to a little after. It is empty if no level is concerned.
@@ -88,6 +90,16 @@ type Incident struct {
 
 // Period is the time that it lasted.
 func (i *Incident) Period() Period { return Period{i.Start, i.End} }
+
+// NamedByProgram marks a report of the server's own log. No command can isolate a program.
+func (r *Report) NamedByProgram() {
+	for n := range r.Incidents {
+		r.Incidents[n].ByProgram, r.Incidents[n].Diagnosis.Isolation = true, nil
+	}
+	for n := range r.Bursts {
+		r.Bursts[n].Diagnosis.Isolation = nil
+	}
+}
 
 // Change is one or more edits of the configuration, made within seconds.
 type Change struct {

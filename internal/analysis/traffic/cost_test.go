@@ -85,11 +85,11 @@ func TestPercentilesAreWithinTheBucketsError(t *testing.T) {
 		n      int
 		spread float64
 	}{{1, 2}, {2, 2}, {101, 2}, {5000, 2}, {400_000, 0.05}} {
-		var halves [2]histogram
+		var halves [2]Histogram
 		all := make([]time.Duration, c.n)
 		for i := range all {
 			all[i] = time.Duration(50e6 * math.Exp(c.spread*random.NormFloat64()))
-			halves[i%2].add(all[i])
+			halves[i%2].Add(all[i])
 		}
 		halves[0].merge(&halves[1])
 		slices.Sort(all)
