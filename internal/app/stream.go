@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 	"github.com/kubectlapf/kubectl-apf/internal/source/demo"
+	"github.com/kubectlapf/kubectl-apf/internal/source/evidence"
 	"github.com/kubectlapf/kubectl-apf/internal/source/recording"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
@@ -22,7 +24,7 @@ type StreamOptions struct {
 	APIServers    []string
 	AllAPIServers bool
 	Prometheus    model.Maybe[PrometheusOptions]
-	// Play is a recording's file, and Demo the built-in recording.
+	// Play is a recording's file or a directory of them, and Demo the built-in recording.
 	Play string
 	Demo bool
 
@@ -65,6 +67,9 @@ func (s sourceFunc) Run(ctx context.Context, emit func(observed.Sample)) error {
 
 // OpenStream reads what it must before the first sample. The caller closes the stream.
 func (a *App) OpenStream(ctx context.Context, t StreamOptions) (*Stream, error) {
+	if info, err := os.Stat(t.Play); err == nil && info.IsDir() {
+		return a.openRecordings(ctx, t)
+	}
 	if t.Play != "" || t.Demo {
 		return a.openRecording(t)
 	}
@@ -113,12 +118,32 @@ func (a *App) openRecording(t StreamOptions) (*Stream, error) {
 	warnings, notes := recordingFaults(t.Play, opened.Condition, opened.End)
 	a.Warn(warnings...)
 	a.Note(notes...)
+	return playing(name, opened, t), nil
+}
+
+// openRecordings plays those in a directory as one.
+func (a *App) openRecordings(ctx context.Context, t StreamOptions) (*Stream, error) {
+	found, err := evidence.FindRecordings(ctx, t.Play)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := found.Recordings.Check(ctx, t.OnScreen)
+	if err != nil {
+		return nil, err
+	}
+	e := Evidence{found: found}
+	a.Warn(e.Warnings()...)
+	a.Note(e.Notes()...)
+	return playing("recordings in "+t.Play, opened, t), nil
+}
+
+func playing(name string, opened *recording.Recording, t StreamOptions) *Stream {
 	s := newStream(name)
 	s.Source, s.SpansTime, s.Close = opened, true, opened.Close
 	if t.OnScreen {
 		s.Source = opened.Player()
 	}
-	return s, nil
+	return s
 }
 
 func recordingFaults(name string, condition recording.Condition, last time.Time) (warnings, notes []string) {

@@ -69,7 +69,7 @@ second apart, or of the worst moment in a recording or a --duration.`,
 	flags.BoolVar(&t.once, "once", false, "Print a report instead of opening the screen")
 	flags.StringVar(&t.Record, "record", "", "Save the samples to this new `file`")
 	flags.DurationVar(&t.duration, "duration", 0, "Stop after this long, such as 10m")
-	flags.StringVar(&t.Play, "play", "", "Play a recording's `file`, with no cluster")
+	flags.StringVar(&t.Play, "play", "", "Play a recording's `file`, or a directory of them, with no cluster")
 	flags.BoolVar(&t.Demo, "demo", false, "Play a built-in recording of a real overload")
 	return cmd
 }

@@ -90,7 +90,7 @@ func (c *levelCase) complete(d Diagnosis, severity Severity) Diagnosis {
 	if d.Kind == KindContained {
 		d.Severity = SeverityWarning
 	}
-	d.WaitingOnly, d.AllListed = c.clients.WaitingOnly, c.UntrustedRows == 0
+	d.WaitingOnly, d.AllListed = c.clients.WaitingOnly, c.UntrustedRows == 0 && !c.PartialRows
 	for _, flow := range c.clients.Flows {
 		d.Users += flow.Users
 	}

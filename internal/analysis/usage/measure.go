@@ -50,7 +50,7 @@ func (s *server) measure(c *configuration) Load {
 	}
 	if requests := s.requests.value; requests != nil {
 		load.Requests, load.UntrustedRows, load.Users = requests.Rows, requests.Untrusted, UsersAll
-		if requests.WaitingOnly {
+		if load.PartialRows = requests.Partial; requests.WaitingOnly {
 			load.Users = UsersWaiting
 		}
 		load.Window, load.WindowSeconds = s.window, model.Some(s.window.Seconds())

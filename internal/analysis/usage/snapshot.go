@@ -99,6 +99,8 @@ type Load struct {
 	Prometheus string `json:"prometheus,omitempty"`
 	// UntrustedRows counts rows of the dump that unescaped text broke.
 	UntrustedRows int `json:"untrustedRows"`
+	// PartialRows is set if a saved dump lacks some rows.
+	PartialRows bool `json:"-"`
 	// Requests are those of the latest dump.
 	Requests []observed.InflightRequest `json:"-"`
 	// Inflight is the last second's peak use of the legacy limits, where APF is off.

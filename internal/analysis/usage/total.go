@@ -52,6 +52,7 @@ func total(servers []Server) Load {
 func (l *Load) add(other *Load) {
 	l.Requests = append(l.Requests, other.Requests...)
 	l.UntrustedRows += other.UntrustedRows
+	l.PartialRows = l.PartialRows || other.PartialRows
 	l.Users = l.Users.and(other.Users)
 	l.WindowSeconds = when(l.WindowSeconds.Known || other.WindowSeconds.Known, max(l.WindowSeconds.Value, other.WindowSeconds.Value))
 	if other.Process.CPUShare().Value > l.Process.CPUShare().Value {

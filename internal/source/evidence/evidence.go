@@ -41,12 +41,13 @@ type Files struct {
 	Subdirectories []string
 
 	// auditHeads are the starts of the audit logs, which can be read without using up a pipe.
-	auditHeads []auditlog.File
-	parts      []saved.Part
-	objects    []objectFile
-	export     *observed.Settings
-	seen       map[string]bool
-	cleanups   []func() error
+	auditHeads     []auditlog.File
+	parts          []saved.Part
+	objects        []objectFile
+	export         *observed.Settings
+	seen           map[string]bool
+	onlyRecordings bool
+	cleanups       []func() error
 }
 
 // Find reads the head of each file that the paths name. A directory gives the files directly inside it.
@@ -70,6 +71,20 @@ func Find(ctx context.Context, paths []string, stdin io.Reader) (*Files, error) 
 	f.gatherMoments()
 	f.dateServerLogs(ctx)
 	return f, nil
+}
+
+// FindRecordings takes only the recordings in a directory, and says nothing of its other files. There is at least one.
+func FindRecordings(ctx context.Context, dir string) (*Files, error) {
+	f := &Files{seen: map[string]bool{}, onlyRecordings: true}
+	switch err := f.addDir(ctx, dir); {
+	case err != nil:
+		return nil, err
+	case len(f.Recordings) > 0:
+		return &Files{Recordings: recording.NewSet(f.Recordings), Failures: f.Failures}, nil
+	case len(f.Failures) > 0:
+		return nil, f.Failures[0]
+	}
+	return nil, fmt.Errorf("%s is a directory with no recording directly inside it\nName a recording, or make one with: kubectl apf top --record FILE", dir)
 }
 
 // Close removes the temporary copies of pipes.
@@ -151,6 +166,8 @@ func (f *Files) read(ctx context.Context, in *input) ([]observed.EvidenceKind, e
 	switch {
 	case recording.Recognize(in.head):
 		return one(observed.EvidenceRecording, f.addRecording(in))
+	case f.onlyRecordings:
+		return nil, nil
 	case serverlog.Recognize(in.head):
 		kinds, err := one(observed.EvidenceServerLog, f.addServerLog(ctx, in))
 		if err == nil && auditlog.Recognize(in.head) { // With --audit-log-path=-, a container's log has both.

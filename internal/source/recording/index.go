@@ -128,9 +128,15 @@ func decode(inflater io.Reader, data, buffer []byte, yield func(observed.Sample)
 	}
 	scanner := bufio.NewScanner(inflater)
 	scanner.Buffer(buffer, maxRecordBytes+1)
+	var dumps dumpLine
 	for scanner.Scan() && len(scanner.Bytes()) > 0 {
-		var sample observed.Sample
-		if err := json.Unmarshal(scanner.Bytes(), &sample); err != nil || !yield(sample) {
+		sample, ok := dumps.decode(scanner.Bytes())
+		if !ok {
+			var other observed.Sample
+			err = json.Unmarshal(scanner.Bytes(), &other)
+			sample = other
+		}
+		if err != nil || !yield(sample) {
 			return false, err
 		}
 	}

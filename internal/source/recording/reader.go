@@ -23,7 +23,8 @@ type reader struct {
 	line       []byte
 	lineNumber int
 	// end is why there is no more text. A line that comes with it had no line ending.
-	end error
+	end     error
+	decoder decoder
 }
 
 // newReader reads the header.
@@ -32,7 +33,7 @@ func newReader(name string, file io.Reader) (*reader, error) {
 	if err != nil {
 		return nil, errNoSamples(name)
 	}
-	r := &reader{name: name, text: bufio.NewReader(text)}
+	r := &reader{name: name, text: bufio.NewReaderSize(text, 64<<10)}
 	line, err := r.nextLine()
 	switch {
 	case errors.Is(err, errTooLarge):
@@ -63,8 +64,7 @@ func (r *reader) parse(line []byte) (observed.Sample, error) {
 	if err := checkSize(line); err != nil {
 		return observed.Sample{}, r.errLine(err)
 	}
-	var sample observed.Sample
-	err := json.Unmarshal(line, &sample)
+	sample, err := r.decoder.decode(line)
 	if err == nil {
 		err = validate(&sample)
 	} else if r.end != nil && !json.Valid(line) {
@@ -74,6 +74,18 @@ func (r *reader) parse(line []byte) (observed.Sample, error) {
 		return observed.Sample{}, r.errLine(err)
 	}
 	return sample, nil
+}
+
+// decoder turns one line after another into samples.
+type decoder struct{ dumps dumpLine }
+
+func (d *decoder) decode(line []byte) (observed.Sample, error) {
+	if sample, ok := d.dumps.decode(line); ok {
+		return sample, nil
+	}
+	var sample observed.Sample
+	err := json.Unmarshal(line, &sample)
+	return sample, err
 }
 
 // nextLine skips blank lines. Its result is good until the next call.

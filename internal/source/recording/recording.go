@@ -21,6 +21,8 @@ type Recording struct {
 
 	name    string
 	content io.ReaderAt
+	// set takes the place of content if there are several files.
+	set Set
 	// size and samples are fixed on opening, so that a growing or damaged file plays the same each time.
 	size    int64
 	samples int
@@ -62,15 +64,7 @@ func open(name string, content io.ReaderAt, size int64, x *index) (*Recording, e
 	r := &Recording{name: name, content: content, size: size, index: x}
 	configured := false
 	err := r.each(func(sample observed.Sample, line []byte) bool {
-		if r.samples++; x != nil {
-			x.add(&sample, line)
-		}
-		if r.Start.IsZero() || sample.Time.Before(r.Start) {
-			r.Start = sample.Time
-		}
-		if sample.Time.After(r.End) {
-			r.End = sample.Time
-		}
+		r.count(&sample, line)
 		// Prometheus may have been read with no cluster, and a cluster may have held up its lists.
 		configured = configured || sample.Config != nil || sample.Source != "" || sample.Metrics != nil && sample.Metrics.Prometheus != ""
 		return configured
@@ -89,6 +83,18 @@ func open(name string, content io.ReaderAt, size int64, x *index) (*Recording, e
 		return nil, fmt.Errorf("%s does not start with the cluster's configuration\nIf you shortened it, keep the header and the sample after it", name)
 	}
 	return r, nil
+}
+
+func (r *Recording) count(sample *observed.Sample, line []byte) {
+	if r.samples++; r.index != nil {
+		r.index.add(sample, line)
+	}
+	if r.Start.IsZero() || sample.Time.Before(r.Start) {
+		r.Start = sample.Time
+	}
+	if sample.Time.After(r.End) {
+		r.End = sample.Time
+	}
 }
 
 // Close releases the file.
@@ -120,6 +126,19 @@ func (r *Recording) eachSound(visit func(sample observed.Sample, line []byte) bo
 
 // each visits the samples in the file's order, until visit returns false. A line is good only during its visit.
 func (r *Recording) each(visit func(sample observed.Sample, line []byte) bool) error {
+	if r.set != nil {
+		ctx, stop := context.WithCancel(context.Background())
+		defer stop()
+		err := r.set.each(ctx, func(sample observed.Sample, line []byte) {
+			if !visit(sample, line) {
+				stop()
+			}
+		})
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
 	samples, err := newReader(r.name, r.section())
 	for err == nil {
 		var sample observed.Sample

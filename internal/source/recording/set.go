@@ -1,8 +1,10 @@
 package recording
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -66,12 +68,8 @@ func (s Set) Run(ctx context.Context, emit func(observed.Sample)) error {
 			}
 			batch, size = make([]observed.Sample, 0, len(batch)), 0
 		}
-		speakers := speakers{}
-		err = s.merge(ctx, nil, func(c *source) {
-			if sample, ok := speakers.pass(c); ok {
-				batch, size = append(batch, sample), size+len(c.reader.line)
-			}
-			if size >= batchBytes {
+		err = s.each(ctx, func(sample observed.Sample, line []byte) {
+			if batch, size = append(batch, sample), size+len(line); size >= batchBytes {
 				send()
 			}
 		})
@@ -83,6 +81,31 @@ func (s Set) Run(ctx context.Context, emit func(observed.Sample)) error {
 		}
 	}
 	return cmp.Or(err, ctx.Err())
+}
+
+// each visits the samples with their lines. A line is good only during its visit.
+func (s Set) each(ctx context.Context, visit func(sample observed.Sample, line []byte)) error {
+	speakers := speakers{}
+	return s.merge(ctx, nil, func(c *source) {
+		sample, ok := speakers.pass(c)
+		if !ok {
+			return
+		}
+		line := bytes.TrimSpace(c.reader.line)
+		if sample.Config != c.sample.Config || sample.Topology != c.sample.Topology {
+			line, _ = json.Marshal(sample) // All of it came from JSON.
+		}
+		visit(sample, line)
+	})
+}
+
+// Check reads the files to their ends, as Open does, and gives them as one recording. Indexed prepares it for Player.
+func (s Set) Check(ctx context.Context, indexed bool) (*Recording, error) {
+	r := &Recording{set: s}
+	if indexed {
+		r.index = newIndex()
+	}
+	return r, s.each(ctx, func(sample observed.Sample, line []byte) { r.count(&sample, line) })
 }
 
 // Survey gives each configuration and the highest count of each resource's objects. It decodes no other sample but the first scrape.
