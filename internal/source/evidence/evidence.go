@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -146,12 +147,12 @@ func (f *Files) add(ctx context.Context, path string, stdin io.Reader, inDir boo
 	if real, _ = filepath.Abs(real); f.seen[real] || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	in, err := f.peek(path, stdin)
+	in, err := f.peek(ctx, path, stdin)
 	if err != nil {
-		return unreadable(path, err)
+		return err
 	}
 	if in.inDir = inDir; len(bytes.TrimSpace(in.head)) == 0 && in.headErr == nil && len(in.head) < headBytes { // Rotation leaves the current log empty.
-		f.Strays = append(f.Strays, in.name())
+		f.Strays = append(f.Strays, in.name()+" (empty)")
 		return nil
 	}
 	kinds, err := f.read(ctx, in)
@@ -183,11 +184,23 @@ func (f *Files) read(ctx context.Context, in *input) ([]observed.EvidenceKind, e
 		return f.addSaved(in)
 	case apfObject.Match(in.head):
 		return one(observed.EvidenceObjects, f.addObjects(in))
+	}
+	if err := lookalike(in); err != nil {
+		return nil, err
+	}
+	switch isJSON := jsonStart.Match(in.head); {
 	case serverlog.IsLog(in.head):
 		return one(observed.EvidenceServerLog, f.addServerLog(ctx, in))
+	case len(in.head) == headBytes && !in.inDir && isJSON: // Its events may come later. If none does, reading it says so.
+		f.addAuditLog(in)
+		return one(observed.EvidenceAuditLog, nil)
+	case isJSON:
+		return nil, notEvidence{in.name(), "it looks like JSON, but has no audit event and is no recording", Wanted}
 	}
-	return nil, refuse(in)
+	return nil, notEvidence{in.name(), "it starts with no audit event, log line, dump or metric of kube-apiserver's", Wanted}
 }
+
+var jsonStart = regexp.MustCompile(`\A\s*[{[]\s*["{[]`)
 
 func one(kind observed.EvidenceKind, err error) ([]observed.EvidenceKind, error) {
 	if err != nil {
@@ -232,11 +245,9 @@ func (f *Files) addServerLog(ctx context.Context, in *input) error {
 }
 
 func (f *Files) addSaved(in *input) (kinds []observed.EvidenceKind, err error) {
-	stream := io.NopCloser(in.pipe)
-	if in.pipe == nil {
-		if stream, err = os.Open(in.path); err != nil {
-			return nil, unreadable(in.name(), err)
-		}
+	stream, err := in.open()
+	if err != nil {
+		return nil, err
 	}
 	defer stream.Close()
 	parts, err := saved.Read(in.name(), in.modified, stream)

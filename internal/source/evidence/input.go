@@ -3,6 +3,7 @@ package evidence
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,8 @@ import (
 // headBytes is how much of a file tells its kind.
 const headBytes = 256 << 10
 
+const gzipMagic = "\x1f\x8b"
+
 // input is a file or a pipe whose head has been read.
 type input struct {
 	path string
@@ -28,6 +31,7 @@ type input struct {
 	// head is the start of its text, and headErr why there is no more of that.
 	head    []byte
 	headErr error
+	gzipped bool
 	// pipe gives a pipe's bytes from the first.
 	pipe io.Reader
 }
@@ -39,13 +43,13 @@ func (in *input) name() string {
 	return in.path
 }
 
-func (f *Files) peek(path string, stdin io.Reader) (*input, error) {
+func (f *Files) peek(ctx context.Context, path string, stdin io.Reader) (*input, error) {
 	in := &input{path: path, size: -1, modified: time.Now()}
 	stream := stdin
 	if path != auditlog.Stdin {
 		file, err := os.Open(path)
 		if err != nil {
-			return nil, err
+			return nil, unreadable(path, err)
 		}
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			in.size, in.modified = info.Size(), info.ModTime()
@@ -57,17 +61,41 @@ func (f *Files) peek(path string, stdin io.Reader) (*input, error) {
 	}
 	var taken bytes.Buffer
 	if in.size < 0 {
-		in.pipe, stream = io.MultiReader(&taken, stream), io.TeeReader(stream, &taken)
+		stream = interruptible(ctx, stream)
+		in.pipe = io.MultiReader(&taken, stream)
 	}
-	text, err := logfile.Text(stream)
+	text, err := logfile.Text(io.TeeReader(stream, &taken))
 	if err == nil {
 		in.head, err = io.ReadAll(io.LimitReader(text, headBytes))
 	}
 	if _, failed := errors.AsType[*fs.PathError](err); failed {
-		return nil, err
+		return nil, unreadable(in.name(), err)
 	}
-	in.headErr = err
-	return in, nil
+	in.headErr, in.gzipped = err, bytes.HasPrefix(taken.Bytes(), []byte(gzipMagic))
+	return in, context.Cause(ctx)
+}
+
+// interruptible ends with the context, even if nothing is ever written to the pipe.
+func interruptible(ctx context.Context, pipe io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		_, err := io.Copy(writer, pipe)
+		writer.CloseWithError(err)
+	}()
+	return reader
+}
+
+// open gives the bytes as stored, from the first.
+func (in *input) open() (io.ReadCloser, error) {
+	if in.pipe != nil {
+		return io.NopCloser(in.pipe), nil
+	}
+	file, err := os.Open(in.path)
+	if err != nil {
+		return nil, unreadable(in.path, err)
+	}
+	return file, nil
 }
 
 // stored is a path that can be read again and again. For a pipe it is that of a temporary copy.

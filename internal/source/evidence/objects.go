@@ -1,13 +1,17 @@
 package evidence
 
 import (
+	"errors"
+	"io"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
+	"github.com/kubectlapf/kubectl-apf/internal/source/logfile"
 	"github.com/kubectlapf/kubectl-apf/internal/source/manifest"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
@@ -27,14 +31,29 @@ func readManifests(paths ...string) (*manifest.Files, error) {
 }
 
 func (f *Files) addObjects(in *input) error {
+	if in.gzipped { // Manifests are read as kubectl reads them, which does not unpack.
+		const pastTheirLimit = 128 << 20
+		stream, err := in.open()
+		if err != nil {
+			return err
+		}
+		defer stream.Close()
+		text, err := logfile.Text(stream)
+		if err != nil {
+			return unreadable(in.name(), err)
+		}
+		in.pipe = io.LimitReader(text, pastTheirLimit)
+	}
 	path, err := f.stored(in)
-	if err == nil {
-		_, err = readManifests(path) // So that a broken file is the only one lost.
+	if err != nil {
+		return err
 	}
-	if in.head = nil; err == nil {
-		f.objects = append(f.objects, objectFile{in, path})
+	if _, err := readManifests(path); err != nil { // Read alone first, so that a broken file is the only one lost.
+		return errors.New(strings.ReplaceAll(err.Error(), path, in.name()))
 	}
-	return err
+	in.head = nil
+	f.objects = append(f.objects, objectFile{in, path})
+	return nil
 }
 
 // ManifestError is for a named file of APF objects that are not a cluster's export.

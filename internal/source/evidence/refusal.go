@@ -28,7 +28,7 @@ var packings = []struct {
 	{0, "\x28\xb5\x2f\xfd", "compressed with zstd"},
 	{0, "\xfd7zXZ", "compressed with xz"},
 	{0, "BZh", "compressed with bzip2"},
-	{0, "\x1f\x8b", "compressed twice"},
+	{0, gzipMagic, "compressed twice"},
 }
 
 // lookalikes are texts that people take for evidence, each with what gives it away.
@@ -53,8 +53,12 @@ var lookalikes = []struct {
 		"it is an audit log in the legacy format", "Set --audit-log-format=json on kube-apiserver",
 	},
 	{
-		regexp.MustCompile(`"?involvedObject"?:|\ALAST SEEN |\ANAMESPACE +LAST SEEN `),
+		regexp.MustCompile(`(?m)^[ -]*"?involvedObject"?:|\ALAST SEEN |\ANAMESPACE +LAST SEEN `),
 		"it holds the Events of kubectl get events, which are not audit events", Wanted,
+	},
+	{
+		regexp.MustCompile(`\] (\\"|"")HTTP(\\"|"") verb=`),
+		"it has kube-apiserver's log lines inside JSON or CSV", "Save the lines alone, one to a line, as jq -r does",
 	},
 	{
 		regexp.MustCompile(`\A\{"time":"[^"]+","server":`),
@@ -70,8 +74,8 @@ var lookalikes = []struct {
 	},
 }
 
-// refuse says what a file is, as far as its head shows.
-func refuse(in *input) error {
+// lookalike says what a file is instead of evidence. It is nil if the head does not show that.
+func lookalike(in *input) error {
 	for _, p := range packings {
 		if bytes.HasPrefix(in.head[min(p.at, len(in.head)):], []byte(p.magic)) {
 			return notEvidence{in.name(), "it is " + p.which, unpack}
@@ -85,11 +89,8 @@ func refuse(in *input) error {
 			return notEvidence{in.name(), l.reason, l.next}
 		}
 	}
-	switch text := bytes.TrimSpace(in.head); {
-	case bytes.IndexByte(text, 0) >= 0:
+	if bytes.IndexByte(in.head, 0) >= 0 {
 		return notEvidence{in.name(), "it is not text", Wanted}
-	case bytes.HasPrefix(text, []byte("{")), bytes.HasPrefix(text, []byte("[")):
-		return notEvidence{in.name(), "it looks like JSON, but starts with no audit event and no recording", Wanted}
 	}
-	return notEvidence{in.name(), "it starts with no audit event, log line, dump or metric of kube-apiserver's", Wanted}
+	return nil
 }

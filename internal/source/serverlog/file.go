@@ -168,8 +168,10 @@ func (p *pieces) join(text []byte) []byte {
 func IsLog(head []byte) bool {
 	var l line
 	for text := range strings.Lines(string(head)) {
-		header, _, _ := strings.Cut(text, "] ")
-		if l.parseHeader(header) || strings.Contains(text, `{"ts":`) && strings.Contains(text, `"msg":`) {
+		header, _, found := strings.Cut(text, "] ")
+		// A header within a string is that of an export of many logs, unless it is Docker's.
+		if found && l.parseHeader(header) && (!strings.Contains(l.prefix, `"`) || l.prefix == `{"log":"`) ||
+			strings.Contains(text, `{"ts":`) && strings.Contains(text, `"msg":`) {
 			return true
 		}
 	}

@@ -2,6 +2,7 @@ package serverlog
 
 import (
 	"bytes"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -200,7 +201,8 @@ func epoch(value string) (time.Time, bool) {
 	if n < 1e11 {
 		n *= 1000
 	}
-	return time.UnixMicro(int64(n*1000 + 0.5)).UTC(), err == nil && n > 0 && n < 1e14
+	millis, fraction := math.Modf(n)
+	return time.UnixMicro(int64(millis)*1000 + int64(math.Round(fraction*1000))).UTC(), err == nil && n > 0 && n < 1e14
 }
 
 // auditVerb turns the log's verb, which is mostly the HTTP method, into that of an audit event.

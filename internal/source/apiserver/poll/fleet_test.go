@@ -111,6 +111,7 @@ func (p *controlPlane) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		apiservertest.Silent(w, req)
 	case kind == "metrics", kind == "slis" && r.slis:
 		fmt.Fprintf(w, "# TYPE process_start_time_seconds gauge\nprocess_start_time_seconds %d\n", r.started)
+		fmt.Fprint(w, "# TYPE apiserver_storage_objects gauge\napiserver_storage_objects{resource=\"pods\"} 7\n")
 	case kind == "api":
 		fmt.Fprintf(w, `{"serverAddressByClientCIDRs":[{"serverAddress":%q}]}`, r.address)
 	case kind == "dump_priority_levels":
@@ -242,6 +243,22 @@ func TestEachServerCostsNoMoreThanOneAlone(t *testing.T) {
 			equal(t, "lists of the configuration", lists, 120)
 		})
 	}
+}
+
+func TestObjectsAreCountedLessAndLessOften(t *testing.T) {
+	onControlPlane(t, abc[:1], func(t *testing.T, p *controlPlane) {
+		go NewPoller(p.client, newest).Run(t.Context(), p.emit) //nolint:errcheck // It gives none.
+		time.Sleep(20 * time.Minute)
+		var counts []int64
+		p.change(func() {
+			for _, sample := range p.samples {
+				if sample.Metrics != nil && sample.Metrics.Storage.Objects != nil {
+					counts = append(counts, sample.Metrics.Storage.Objects["pods"])
+				}
+			}
+		})
+		equal(t, "counts of pods, at 0, 1, 3, 7, 12 and 17 minutes", counts, []int64{7, 7, 7, 7, 7, 7})
+	})
 }
 
 func TestSamplesStayWithTheirServer(t *testing.T) {

@@ -15,8 +15,9 @@ import (
 // overdueAfter is how long a poll may take before the server is asked for a sign of life.
 const overdueAfter = 2 * time.Second
 
-// countObjectsEvery is how often a sample has the counts of objects, by which a recording prices logged requests.
-const countObjectsEvery = 5 * time.Minute
+// Few samples have the counts of objects, by which a recording prices logged requests.
+// The server counts once a minute, so a short recording gets more than its first figures.
+const firstCountDelay, maxCountDelay = time.Minute, 5 * time.Minute
 
 // errUnresponsive gives no address, since that may be a load balancer's.
 var errUnresponsive = &apiserver.Error{
@@ -40,7 +41,8 @@ type statsPoller struct {
 	onReconnect []trigger
 
 	// State of the metrics loop.
-	objectsCounted time.Time
+	nextCount  time.Time
+	countDelay time.Duration
 
 	// State of the dump loop.
 	newestConnection int
@@ -108,7 +110,7 @@ func (p *statsPoller) result(part observed.Part, response apiserver.Response, er
 
 func (p *statsPoller) pollMetrics(ctx context.Context) result {
 	scrape := p.client.Metrics
-	if time.Since(p.objectsCounted) >= countObjectsEvery {
+	if !time.Now().Before(p.nextCount) {
 		scrape = p.client.MetricsWithStorage
 	}
 	metrics, response, err := scrape(ctx)
@@ -117,7 +119,8 @@ func (p *statsPoller) pollMetrics(ctx context.Context) result {
 		return r
 	}
 	if len(metrics.Storage.Objects) > 0 {
-		p.objectsCounted = time.Now()
+		p.countDelay = min(max(2*p.countDelay, firstCountDelay), maxCountDelay)
+		p.nextCount = time.Now().Add(p.countDelay)
 	} else {
 		metrics.Storage = model.Storage{} // A server that has just started has no counts yet.
 	}
