@@ -1,7 +1,6 @@
 package recording
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -62,18 +61,18 @@ type cursor struct {
 	*File
 	content *os.File
 	reader  *reader
-	// only, if set, passes over the lines that hold none of these texts, without decoding them.
-	only   [][]byte
+	// wants, if set, picks the lines that are decoded.
+	wants  func(line []byte) bool
 	sample observed.Sample
 	ended  bool
 }
 
-func (f *File) open(only [][]byte) (*cursor, error) {
+func (f *File) open(wants func(line []byte) bool) (*cursor, error) {
 	content, err := os.Open(f.path)
 	if err != nil {
 		return nil, errOpen(err)
 	}
-	c := &cursor{File: f, content: content, only: only}
+	c := &cursor{File: f, content: content, wants: wants}
 	if c.reader, err = newReader(f.Name, c.section()); err != nil {
 		c.close()
 		return nil, err
@@ -88,7 +87,7 @@ func (c *cursor) close() { c.content.Close() }
 // advance ends where the file is cut off or damaged, and fails on a line that was written wrong.
 func (c *cursor) advance() error {
 	line, err := c.reader.nextLine()
-	for err == nil && !c.wants(line) {
+	for err == nil && c.wants != nil && !c.wants(line) {
 		line, err = c.reader.nextLine()
 	}
 	if err == nil {
@@ -105,13 +104,4 @@ func (c *cursor) advance() error {
 	}
 	c.Condition, err = judge(c.section(), err)
 	return err
-}
-
-func (c *cursor) wants(line []byte) bool {
-	for _, text := range c.only {
-		if bytes.Contains(line, text) {
-			return true
-		}
-	}
-	return c.only == nil
 }

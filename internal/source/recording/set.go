@@ -112,8 +112,14 @@ func (s Set) Check(ctx context.Context, indexed bool) (*Recording, error) {
 func (s Set) Survey(ctx context.Context) (settings []observed.DatedSettings, storage model.Storage, err error) {
 	var last string
 	var total model.Maybe[model.Concurrency]
-	only := [][]byte{[]byte(`"config"`), []byte(`"storage"`), []byte(`"limits"`)}
-	err = s.merge(ctx, only, func(c *source) {
+	wants := func(line []byte) bool {
+		// Dumps are most of the bytes. A configuration would come before one, and metrics after its last row.
+		if head := line[:min(len(line), 200)]; bytes.Contains(head, []byte(`","dump":{`)) && !bytes.Contains(line[bytes.LastIndex(line, []byte(`"verb":`))+1:], []byte(`"metrics"`)) {
+			return false
+		}
+		return bytes.Contains(line, []byte(`"config"`)) || bytes.Contains(line, []byte(`"storage"`)) || !total.Known && bytes.Contains(line, []byte(`"limits"`))
+	}
+	err = s.merge(ctx, wants, func(c *source) {
 		if config := c.sample.Config; config != nil && config.Fingerprint() != last {
 			settings, last = append(settings, observed.DatedSettings{Since: c.sample.Time, Settings: config}), config.Fingerprint()
 		}
@@ -122,9 +128,6 @@ func (s Set) Survey(ctx context.Context) (settings []observed.DatedSettings, sto
 			// Settings tell what was known of the total of seats when polling began, which may be nothing.
 			if n := len(settings); n > 0 && !total.Known {
 				total = model.ReadConcurrency(settings[n-1].Objects, settings[n-1].Version, c.sample.Metrics.Limits)
-			}
-			if total.Known {
-				only[2] = only[0] // Every scrape has limits, and one is enough.
 			}
 		}
 	})
@@ -145,7 +148,7 @@ type source struct {
 }
 
 // merge visits the file with the earliest sample, again and again. It keeps each file's own order, as playing it does.
-func (s Set) merge(ctx context.Context, only [][]byte, visit func(*source)) error {
+func (s Set) merge(ctx context.Context, wants func(line []byte) bool, visit func(*source)) error {
 	var open []*source
 	defer func() {
 		for _, c := range open {
@@ -158,7 +161,7 @@ func (s Set) merge(ctx context.Context, only [][]byte, visit func(*source)) erro
 			next = slices.MinFunc(open, func(a, b *source) int { return a.sample.Time.Compare(b.sample.Time) })
 		}
 		if next == nil || len(s) > 0 && s[0].Start.Before(next.sample.Time) {
-			c, err := s[0].open(only)
+			c, err := s[0].open(wants)
 			if err != nil {
 				return err
 			}

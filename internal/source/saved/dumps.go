@@ -49,6 +49,8 @@ func (all tables) parse() (parts []Part, err error) {
 	for _, t := range all {
 		var p Part
 		switch header := t.lines[0]; {
+		case strings.Contains(header, "\r"):
+			err = errors.New("its lines end in a carriage return alone")
 		case strings.Contains(header, "FlowSchemaName"):
 			p.content = requestsDump
 			if p.requests, p.time, err = dump.ParseSavedRequests(t.requestRows()); err == nil {
@@ -61,7 +63,8 @@ func (all tables) parse() (parts []Part, err error) {
 			p.levels, err = dump.ParseLevels(t.wholeRows(&p.unreadable))
 			p.levels = slices.CompactFunc(p.levels, func(a, b observed.LevelState) bool { return a.Name == b.Name })
 		}
-		if err == nil && p.content != requestsDump && len(p.levels) == 0 {
+		// Only a dump of requests can truly be empty.
+		if err == nil && len(p.levels) == 0 && (p.requests == nil || len(p.requests.Rows) == 0 && p.unreadable > 0) {
 			err = errors.New("it has no whole row")
 		}
 		if err != nil {
@@ -72,15 +75,14 @@ func (all tables) parse() (parts []Part, err error) {
 	return parts, nil
 }
 
-// wholeRows leaves out prose, and counts the rows that were cut short.
+// wholeRows leaves out prose, and counts the rows that were cut or garbled.
 func (t table) wholeRows(cut *int) *strings.Reader {
 	kept, commas := t.lines[:1], strings.Count(t.lines[0], ",")
 	for _, line := range t.lines[1:] {
-		switch {
-		case !rowStart.MatchString(line):
-		case strings.Count(line, ",") == commas && strings.HasSuffix(line, ",") == strings.HasSuffix(t.lines[0], ","):
+		switch starts, fits := rowStart.MatchString(line), strings.Count(line, ",") == commas; {
+		case starts && fits && strings.HasSuffix(line, ",") == strings.HasSuffix(t.lines[0], ","):
 			kept = append(kept, line)
-		default:
+		case starts || fits:
 			*cut++
 		}
 	}

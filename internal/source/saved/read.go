@@ -90,8 +90,13 @@ func Recognize(head []byte) bool {
 	return false
 }
 
-// unquote removes what a mail, a ticket or a web page adds to a pasted line.
+var colour = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+
+// unquote removes what grep, a mail, a ticket or a web page adds to a pasted line.
 func unquote(line []byte) string {
+	if bytes.IndexByte(line, '\x1b') >= 0 {
+		line = colour.ReplaceAll(line, nil)
+	}
 	return strings.TrimSpace(strings.TrimLeft(strings.ReplaceAll(string(line), "\u00a0", " "), "> \t"))
 }
 

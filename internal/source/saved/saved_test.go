@@ -85,6 +85,7 @@ func TestPastedDumpsReadTheSame(t *testing.T) {
 		"a ticket":        "Hello, we see 429s.\n```\n" + levels + "```\nand, later,\n```text\n" + requests + "...\n```\nThanks, Ann\n",
 		"prose":           levels + "\nAs you see, it is full.\n\n" + requests + "\nThanks, Ann\n",
 		"a quoted mail":   "> " + strings.ReplaceAll(both, "\n", "\r\n> "),
+		"grep's colours":  strings.ReplaceAll(both, "workload-low", "\x1b[01;31m\x1b[Kworkload-low\x1b[m\x1b[K"),
 		"no padding":      regexp.MustCompile(" +").ReplaceAllString(both, " "),
 		"from a web page": strings.ReplaceAll(both, " ", "\u00a0"),
 		"no last newline": "\ufeff" + strings.TrimSpace(both),
@@ -159,7 +160,10 @@ func TestOnlyAUsersDistinguisherNamesAUser(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	_, err := Read("file", savedAt, strings.NewReader("# TYPE up gauge\nup 1\nprocess_start_time_seconds 1\n"))
 	equal(t, "another program's metrics", errors.Is(err, ErrNoAPF), true)
+	requests := fixture(t, "dump_requests.txt")
 	for text, want := range map[string]string{
+		strings.ReplaceAll(requests, "\n", "\r"):                                               "carriage return",
+		strings.ReplaceAll(requests, "2026-", ""):                                              "no whole row",
 		"PriorityLevelName, IsIdle\na, true\n":                                                 "it has no IsQuiescing column",
 		apfmetrics.Queued + `{instance="a"} 1` + "\n" + apfmetrics.Queued + `{instance="b"} 1`: "several instances",
 	} {

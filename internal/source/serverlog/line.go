@@ -117,7 +117,7 @@ func (l *line) parseJSON(rest string) bool {
 			return false
 		}
 		if after == "" {
-			value = strings.TrimSuffix(value, "}")
+			value = strings.TrimRight(value, "} \t")
 		}
 		if !l.set(key, value) {
 			return false

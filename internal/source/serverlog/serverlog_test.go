@@ -94,7 +94,7 @@ func TestOldTextAndJSON(t *testing.T) {
 
 	want.Ended, want.Latency, want.Execution = time.UnixMicro(1798512772212688).UTC(), 1083787, model.Some[time.Duration](503321)
 	want.AuditID = "f1743090-47a4-4618-a661-ac82cb6a8df1"
-	equal(t, "1.34, from a container's log", entries(t, open(t, "2026-12-29T02:52:52.3Z stderr F "+lines[2]))[0], want)
+	equal(t, "1.34, from a container's log", entries(t, open(t, "2026-12-29T02:52:52.3Z stderr F "+strings.TrimSpace(lines[2])+"  "))[0], want)
 }
 
 func TestAPrefixGivesTheYearAndZone(t *testing.T) {
