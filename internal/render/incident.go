@@ -209,7 +209,7 @@ func incidentQueue(i *diagnose.Incident) string {
 		parts = append(parts, "up to "+words.Count(i.PeakQueued, "request")+" waiting")
 	}
 	if i.Rejected.Value > 0 {
-		parts = append(parts, fmt.Sprintf("about %d answered 429", i.Rejected.Value))
+		parts = append(parts, fmt.Sprintf("about %d rejected or abandoned", i.Rejected.Value))
 	}
 	if l := i.Diagnosis.Level; l != nil && !i.Rejected.Known {
 		total := 0

@@ -21,7 +21,7 @@ type ReportJSON struct {
 	Evidence        []observed.EvidenceFile        `json:"evidence"`
 	ClientsFrom     model.Maybe[postmortem.Origin] `json:"clientsFrom"`
 	Basis           model.Maybe[replay.Basis]      `json:"seatSecondsBasis"`
-	SeatsLowerBound bool                           `json:"seatsLowerBound"`
+	SeatsLowerBound bool                           `json:"seatSecondsLowerBound"`
 }
 
 type reportIncidentJSON struct {

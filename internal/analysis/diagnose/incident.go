@@ -83,12 +83,24 @@ func sameOrigin(a, b *Diagnosis) bool {
 	switch {
 	case len(a.Culprits) > 0 && len(b.Culprits) > 0:
 		return slices.ContainsFunc(a.Culprits, func(x Culprit) bool {
-			return slices.ContainsFunc(b.Culprits, func(y Culprit) bool { return x.covers(y.Flow) || y.covers(x.Flow) })
+			return slices.ContainsFunc(b.Culprits, func(y Culprit) bool { return x.isLike(y) })
 		})
 	case a.Kind == KindSlow && b.Kind == KindSlow && a.namesCause() && b.namesCause():
 		return a.Slow.Webhook == b.Slow.Webhook
 	}
 	return a.Kind == b.Kind && a.namesCause() == b.namesCause() && (a.Kind != KindBusy || (a.Reason == WatchSurge) == (b.Reason == WatchSurge))
+}
+
+// isLike needs a member in common between levels, since anyone may send the same kind of request.
+func (c Culprit) isLike(other Culprit) bool {
+	if !c.covers(other.Flow) && !other.covers(c.Flow) {
+		return false
+	}
+	if c.Level == other.Level || c.User != "" && other.User != "" {
+		return true
+	}
+	members := c.Members()
+	return slices.ContainsFunc(slices.Collect(maps.Keys(other.Members())), func(name string) bool { return members[name] })
 }
 
 // isHeldBack reports whether a diagnosis shows only the fix at work: the culprit waits in a level of its own.

@@ -105,6 +105,21 @@ func TestANewCauseStartsAnotherIncidentAndIsNoVictim(t *testing.T) {
 	}
 }
 
+func TestCrowdsInTwoLevelsAreTwoIncidents(t *testing.T) {
+	n := newNight()
+	for _, crowd := range [][2]string{{low, "user-"}, {"system", "system:node:"}} {
+		n.Calm()
+		n.Crowd(crowd[0], crowd[1], 20, 3, 5)
+		for i := range n.Rows {
+			n.Rows[i].Verb, n.Rows[i].Seats = "list", 4
+		}
+		n.Run(n.observe, 40)
+	}
+	if story := n.calm(60).story(); len(story) != 2 {
+		t.Errorf("got %q", story)
+	}
+}
+
 func TestLosingSightResolvesNothing(t *testing.T) {
 	n := newNight().flood("alice", 20).blind(3600)
 	if open := n.incidents.Open(); len(open) != 1 || len(n.of(diagnose.EventResolved)) > 0 || !open[0].EndUnseen || second(open[0].End) != 40 {

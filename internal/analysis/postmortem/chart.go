@@ -15,7 +15,10 @@ const (
 )
 
 func columnOf(l *usage.Level, at time.Time) Column {
-	c := Column{Start: at, Seats: l.SeatsInUse.Or(l.Executing), Limit: l.SeatLimit, Queued: l.Queued.Value, RejectedPerSecond: l.RejectedPerSecond, demand: l.DemandNow()}
+	c := Column{Start: at, Seats: l.SeatsInUse, Limit: l.SeatLimit, Queued: l.Queued.Value, RejectedPerSecond: l.RejectedPerSecond, demand: l.DemandNow()}
+	if c.Limit.Known && c.Queued > 0 && l.Executing.Value > 1 && c.Seats.Value > c.Limit.Value { // The limit is read less often than the seats, and has risen.
+		c.Limit.Value = c.Seats.Value
+	}
 	for _, flow := range l.Clients.Flows {
 		if seats := flow.SeatsInUse.Value; seats > 0 && len(c.Holders) < maxHolders {
 			c.Holders = append(c.Holders, Holder{flow.Name(), seats})

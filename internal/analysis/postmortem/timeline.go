@@ -105,7 +105,7 @@ func (t *Timeline) addLevel(l *usage.Level, step *diagnose.Step) {
 	column := columnOf(l, step.Time)
 	tally.Exempt, tally.PeakQueued = l.IsExempt(), max(tally.PeakQueued, column.Queued)
 	if column.demand > tally.PeakDemand || !tally.NominalSeats.Known {
-		tally.LimitAtPeak, tally.NominalSeats = l.SeatLimit, l.NominalSeats
+		tally.LimitAtPeak, tally.NominalSeats = column.Limit, l.NominalSeats
 	}
 	if column.demand > tally.PeakDemand {
 		tally.PeakDemand, tally.PeakAt = column.demand, step.Time
@@ -135,7 +135,8 @@ func (t *Timeline) handle(events []diagnose.Event) {
 		default:
 			incident := Incident{Incident: e.Incident, From: t.from}
 			if chart != nil {
-				incident.Chart = chart.Chart
+				incident.Chart = chart.Chart // It may have gone on past a gap.
+				incident.Chart.Columns = slices.DeleteFunc(chart.Columns, func(c Column) bool { return c.Start.After(e.End.Add(leadIn)) })
 			}
 			if incident.Start.Before(t.within.Start) {
 				incident.Start, incident.StartUnseen = t.within.Start, true
