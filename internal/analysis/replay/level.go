@@ -28,7 +28,7 @@ func (l *level) advance(now int64) {
 	}
 	elapsed := min(microseconds(now-l.now), longest)
 	l.demand.Add(l.seats, elapsed)
-	if l.now = now; l.limitKnown {
+	if l.now = now; l.limitKnown && now > l.wholeFrom {
 		// Wide requests seldom fill a level exactly.
 		unused := max(float64(l.seats)/float64(max(l.requests, 1))-1, 0) / 2
 		l.seatSeconds += min(float64(l.seats), max(l.limit-unused, 1)) * elapsed.Seconds()
@@ -41,10 +41,15 @@ func (l *level) arrive(f *flight, s sorts, complete bool) {
 	l.demand.Reach(l.seats)
 	full, roomy := l.fullByLatency(f.arrived)
 	if l.limitKnown {
-		full, roomy = float64(l.seats) > l.limit && l.requests > 1, l.seats <= l.leastLimit || l.requests == 1
+		// The limit is not exact, so a level that is nearly full counts as full once it has overflowed.
+		roomy = (l.seats <= l.leastLimit*3/4 || l.requests == 1) && f.arrived >= l.wholeFrom
+		full, l.overflowed = !roomy, l.overflowed || !roomy && l.seats > l.leastLimit
+	}
+	if f.abandoned && !f.given && l.queued > l.requests/2 {
+		f.outcome, f.wait, f.ran, f.given = GaveUp, f.latency, false, true
 	}
 	switch {
-	case f.done || !f.ran:
+	case f.done || !f.ran || f.abandoned:
 	case f.given:
 		s.learn(f.latency-f.wait, f.arrived)
 	case roomy && complete:
@@ -89,6 +94,9 @@ type knownLimit struct {
 	// seatSeconds are those of the period that are left for sharers, the requests that queued.
 	seatSeconds float64
 	sharers     []*flight
+	// wholeFrom is when the stretch begins to have every request in flight.
+	wholeFrom  int64
+	overflowed bool
 }
 
 // shareSeats ends a period. Load slows every request, so each gets its usual time by one factor, up to its latency.
@@ -112,9 +120,9 @@ func (l *level) shareSeats() {
 		factor = left / claimed
 	}
 	for _, f := range l.sharers {
-		if !f.given {
+		if !f.given && l.overflowed {
 			f.wait = f.latency - time.Duration(min(max(float64(f.usual)*factor, float64(f.least)), float64(f.latency)))
 		}
 	}
-	l.seatSeconds, l.sharers = 0, l.sharers[:0]
+	l.seatSeconds, l.sharers, l.overflowed = 0, l.sharers[:0], l.overflowed && l.queued > 0
 }

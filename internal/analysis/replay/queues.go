@@ -15,7 +15,6 @@ type queues struct {
 	byName   map[string]*level
 	limits   limits
 	usuals   usuals
-	stretch  int32
 	// inferred is set once a queue has been found in a level whose limit is unknown.
 	inferred bool
 
@@ -54,11 +53,17 @@ func (q *queues) levelNamed(name string) *level {
 	return l
 }
 
-func (q *queues) estimate(entries []entry) {
+// estimate is told if the stretch was cut from a longer one, and so lacks requests that were in flight when it begins.
+func (q *queues) estimate(entries []entry, cut bool) {
 	if !slices.ContainsFunc(entries, func(e entry) bool { return !e.given }) {
 		return
 	}
 	start, firstEnd := q.prepare(entries)
+	for _, l := range q.levels {
+		if l.wholeFrom = math.MinInt64; cut {
+			l.wholeFrom = firstEnd
+		}
+	}
 	nextTick := int64(math.MaxInt64)
 	if q.configureAt(start) {
 		nextTick = start + tick.Microseconds()
@@ -87,7 +92,6 @@ func (q *queues) estimate(entries []entry) {
 
 // prepare sorts the events. It gives the times of the first, and of the first completion.
 func (q *queues) prepare(entries []entry) (start, firstEnd int64) {
-	q.stretch++
 	start, firstEnd = math.MaxInt64, math.MaxInt64
 	for i := range entries {
 		start, firstEnd = min(start, entries[i].arrived), min(firstEnd, entries[i].ended)
@@ -104,7 +108,7 @@ func (q *queues) prepare(entries []entry) (start, firstEnd int64) {
 			l.unsized += e.ended - e.arrived
 		}
 		if e.ran {
-			q.usuals.sortsOf(e).note(e.latency, q.stretch)
+			q.usuals.sortsOf(e).note(e.latency)
 		}
 		if !e.given {
 			e.wait = 0

@@ -120,6 +120,8 @@ type Record struct {
 	filteredOut, longRunning, groupless bool
 	// ran is false if it left the queue without a seat, and joined is set if the server's log timed it.
 	ran, joined bool
+	// abandoned is set if its client left, and the log does not say whether it had a seat by then.
+	abandoned bool
 }
 
 // Replay classifies a run of events.

@@ -43,17 +43,23 @@ type result struct {
 	Throttled int
 }
 
-func run(r *Replayer, runLength int, events []observed.AuditEvent) (got result) {
+func collect(r *Replayer, feed func(*Stream)) (got result) {
 	stream := r.NewStream(func(request *Request) {
 		if got.requests = append(got.requests, *request); request.Outcome.Throttled() {
 			got.Throttled++
 		}
 	})
-	for run := range slices.Chunk(events, runLength) {
-		stream.Add(r.Replay(run))
-	}
+	feed(stream)
 	got.Summary = stream.Close()
 	return got
+}
+
+func run(r *Replayer, runLength int, events []observed.AuditEvent) result {
+	return collect(r, func(stream *Stream) {
+		for run := range slices.Chunk(events, runLength) {
+			stream.Add(r.Replay(run))
+		}
+	})
 }
 
 func replay(filter Filter, runLength int, events ...observed.AuditEvent) result {
@@ -124,6 +130,74 @@ func TestANameImpliesTheGroupsThatAnExportDropped(t *testing.T) {
 		equal(t, "without groups", r.WithoutGroups, 1)
 	}
 	equal(t, "with groups", replay(Filter{}, 1, event(1, observed.StageComplete)).WithoutGroups, 0)
+}
+
+func after(latency time.Duration) func(*observed.AuditEvent) {
+	return func(e *observed.AuditEvent) { e.Logged = e.Received.Add(latency) }
+}
+
+func query(text string) func(*observed.AuditEvent) {
+	return func(e *observed.AuditEvent) { e.URI += "?" + text }
+}
+
+func TestAWatchIsChargedUntilItIsEstablished(t *testing.T) {
+	start, end := event(1, observed.StageStarted, watch, after(time.Millisecond)), event(1, observed.StageComplete, watch, after(time.Hour))
+	for name, events := range map[string][]observed.AuditEvent{"in order": {start, end}, "newest first": {end, start}} {
+		r := replay(Filter{}, 1, events...)
+		equal(t, name, []float64{float64(r.Requests), r.requests[0].SeatSeconds()}, []float64{1, 0.001})
+	}
+	r := replay(Filter{}, 1, end)
+	equal(t, "without its start", r.requests[0].Latency, model.Maybe[time.Duration]{})
+	equal(t, "requests, unanswered and waits unknown", []int{r.Requests, r.Unanswered, r.WaitsUnknown}, []int{1, 0, 0})
+}
+
+func TestRejections(t *testing.T) {
+	for _, c := range []struct {
+		query   string
+		latency time.Duration
+		want    Outcome
+	}{
+		{"", time.Millisecond, Refused},
+		{"", 200 * time.Millisecond, Rejected},
+		{"", 5 * time.Second, GaveUp},
+		{"", 15001 * time.Millisecond, TimedOut},
+		{"timeout=4s", 1001 * time.Millisecond, TimedOut},
+		{"timeout=10m", 15001 * time.Millisecond, TimedOut},
+	} {
+		r := replay(Filter{}, 1, event(1, observed.StageComplete, status(429, "", false), query(c.query), after(c.latency))).requests[0]
+		equal(t, c.query+" after "+c.latency.String(), r.Outcome, c.want)
+		equal(t, "its wait", r.Wait, c.latency)
+	}
+	equal(t, "with no times", replay(Filter{}, 1, event(1, observed.StageComplete, status(429, "", false))).requests[0].Outcome, Rejected)
+}
+
+func TestSeatsAndOptions(t *testing.T) {
+	// 300 objects of 10 kB are 30 seats, and global-default's cap is 8.
+	r := &Replayer{Before: defaults, After: defaults, Estimator: model.WorkEstimator{Version: model.Newest, Count: model.Some[int64](300), Size: model.Some[int64](10_000)}}
+	for text, want := range map[string]width{
+		"":                                 {8, true, Options{}},
+		"limit=50":                         {5, true, Options{Paged: true}},
+		"limit=50&resourceVersion=0":       {5, true, Options{}},
+		"limit=20&continue=abc":            {2, true, Options{Paged: true, Continued: true, FromEtcd: true}},
+		"labelSelector=app%3Dweb":          {8, true, Options{Selector: true}},
+		"fieldSelector=spec.nodeName%3Da":  {8, true, Options{Selector: true, OneNode: true}},
+		"fieldSelector=spec.nodeName!%3Da": {8, true, Options{Selector: true}},
+		"fieldSelector=metadata.name%3Da":  {1, true, Options{Selector: true, OneNode: true}},
+	} {
+		got := run(r, 1, []observed.AuditEvent{event(1, observed.StageComplete, query(text))}).requests[0]
+		equal(t, text, width{int16(got.Seats), got.SeatsKnown, got.Options}, want)
+	}
+	got := run(uninformed(), 1, []observed.AuditEvent{event(1, observed.StageStarted, watch, query("watch=1&sendInitialEvents=true"))})
+	equal(t, "with no counts", width{int16(got.requests[0].Seats), !got.SeatsLowerBound, got.requests[0].Options}, width{1, false, Options{InitialEvents: true}})
+}
+
+func TestTheConfigurationOfTheTime(t *testing.T) {
+	later := model.DefaultConfig(model.Newest)
+	r := &Replayer{History: []ConfigSince{{noon, defaults}, {noon.Add(time.Hour), later}}}
+	for offset, want := range map[time.Duration]*model.Config{-time.Hour: defaults, time.Hour - 1: defaults, time.Hour: later} {
+		got := run(r, 1, []observed.AuditEvent{event(1, observed.StageComplete, func(e *observed.AuditEvent) { e.Received = noon.Add(offset) })})
+		equal(t, offset.String(), got.requests[0].Schema == want.Schema("global-default"), true)
+	}
 }
 
 func TestWhatIsForgotten(t *testing.T) {

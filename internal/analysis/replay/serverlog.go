@@ -36,6 +36,8 @@ type line struct {
 	execution time.Duration
 	schema    *model.Schema
 	seats     int16
+	// abandoned is set if the client left, or the time ran out, before the request ended.
+	abandoned bool
 }
 
 type page struct {
@@ -78,6 +80,9 @@ func (l line) apply(o *Record) {
 	if o.before == o.after { // Or else the question is what a change would do.
 		o.before, o.after = l.schema, l.schema
 	}
+	if l.abandoned && o.outcome.Throttled() && o.outcome != TimedOut {
+		o.outcome = GaveUp
+	}
 	if l.seats > 0 {
 		o.seats, o.known = l.seats, true
 	}
@@ -118,7 +123,7 @@ func (s *serverLog) turnPage() {
 }
 
 func (s *serverLog) lineOf(e *observed.ServerLogEntry) line {
-	return line{orUnknown(e.Execution), s.schemaOf(e), int16(min(e.Seats.Value, math.MaxInt16))}
+	return line{orUnknown(e.Execution), s.schemaOf(e), int16(min(e.Seats.Value, math.MaxInt16)), e.Code == http.StatusGatewayTimeout}
 }
 
 // schemaOf believes the server over the configuration, which may be the default or of another day.
@@ -199,6 +204,7 @@ func (s *serverLog) recordOf(e *observed.ServerLogEntry, scratch *scratch) Recor
 	if to.watch && o.ran {
 		o.latency = unknown // The line has the time that it stayed open.
 	}
+	o.abandoned = l.abandoned && l.seats > 0 && l.execution == unknown
 	l.apply(&o)
 	return o
 }

@@ -1,6 +1,9 @@
 package replay
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // usual is how long requests of one sort execute, as far as those that did not wait have shown.
 type usual struct {
@@ -8,9 +11,9 @@ type usual struct {
 	// execution is zero until one has, and at is when it arrived.
 	execution time.Duration
 	at        int64
-	// fastest is the least latency of the count requests in the stretch with this number.
-	fastest        time.Duration
-	count, stretch int32
+	// fastest is the least latency of the count requests so far, which stands in until then.
+	fastest time.Duration
+	count   int
 }
 
 // usuals is a table of fixed size, in which a sort takes the place of any other with its slot.
@@ -21,7 +24,7 @@ const usualBits = 13
 func (t *usuals) of(key uint64) *usual {
 	u := &t[key>>(64-usualBits)]
 	if u.key != key {
-		*u = usual{key: key}
+		*u = usual{key: key, fastest: math.MaxInt64}
 	}
 	return u
 }
@@ -39,11 +42,8 @@ func (t *usuals) sortsOf(e *entry) sorts {
 	return sorts{t.of(mix(e.subject.hash, variant)), t.of(mix(e.subject.kindHash, variant))}
 }
 
-func (s sorts) note(latency time.Duration, stretch int32) {
+func (s sorts) note(latency time.Duration) {
 	for _, u := range [...]*usual{s.own, s.wider} {
-		if u.stretch != stretch {
-			u.stretch, u.count, u.fastest = stretch, 0, latency
-		}
 		u.count, u.fastest = u.count+1, min(u.fastest, latency)
 	}
 }
@@ -80,5 +80,5 @@ func (s sorts) execution(list bool) time.Duration {
 	case s.wider.execution > 0:
 		return s.wider.execution
 	}
-	return s.wider.fastest
+	return min(s.wider.fastest, longest)
 }

@@ -89,7 +89,7 @@ func (w *window) estimate() bool {
 	}
 	from := 0
 	for _, to := range append(starts, len(w.entries)) {
-		w.queues.estimate(w.entries[from:to])
+		w.queues.estimate(w.entries[from:to], w.overflowed && (from == 0 || to == len(w.entries)))
 		from = to
 	}
 	return true
