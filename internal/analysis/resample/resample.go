@@ -21,6 +21,8 @@ const (
 
 	// longestRequest bounds the work for one request. The server's usual timeout is a minute.
 	longestRequest = 5 * time.Minute
+	// A logged wait includes the time before APF, which is all there is to one under shortestWait, or in a level with no queues.
+	shortestWait = 10 * time.Millisecond
 )
 
 // Resampler takes requests in any order, and emits samples in order of time. It holds
@@ -106,15 +108,14 @@ func (s *Resampler) Flush() {
 func tickAfter(t time.Time) int64 { return t.Add(time.Second - 1).Unix() }
 
 func (s *Resampler) addRows(r *replay.Request, began, ended time.Time) {
-	// In a level with no queue, what seems to be a wait is the time before APF.
-	queues := r.Schema.Level == nil || r.Schema.Level.Type() == model.TypeQueue
+	queued := began.Sub(r.Arrived) >= shortestWait && (r.Schema.Level == nil || r.Schema.Level.Type() == model.TypeQueue)
 	var from *origin
 	for tick := max(tickAfter(r.Arrived), tickAfter(ended.Add(-longestRequest)), s.reached+1); tick < tickAfter(ended); tick++ {
 		now, since := time.Unix(tick, 0), r.Arrived
 		executing := !now.Before(began)
 		if executing {
 			since = began
-		} else if !queues {
+		} else if !queued {
 			continue
 		}
 		at := s.secondAt(tick)

@@ -61,7 +61,8 @@ func TestADumpEachSecond(t *testing.T) {
 	wide.Seats, timedOut.Program, timedOut.Outcome = 7, "kubectl/v1.34.0", replay.TimedOut
 	exempt := request("admin", getPod, 900*ms, 200*ms, ms)
 	exempt.Schema = config.Schema("exempt")
-	samples, _ := samplesOf([]replay.Request{wide, timedOut, exempt}, maxHeld)
+	authenticating := request("ben", getPod, 3999*ms, 2*ms, ms)
+	samples, _ := samplesOf([]replay.Request{wide, timedOut, exempt, authenticating}, maxHeld)
 
 	var got []string
 	for i, sample := range samples {
@@ -80,6 +81,7 @@ func TestADumpEachSecond(t *testing.T) {
 		"2s queued 1 seats 7 dispatched 1 rejected 0; ana list true 300ms; kubectl/v1.34.0 get false 100ms",
 		"3s queued 0 seats 7 dispatched 1 rejected 1; ana list true 1.3s",
 		"4s queued 0 seats 0 dispatched 1 rejected 1",
+		"5s queued 0 seats 0 dispatched 2 rejected 1",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
