@@ -46,17 +46,17 @@ func stageNight(ctx context.Context, options drill.Options, seed uint64) (err er
 	return errors.Join(truth.Write(in(nightTruth)), cluster.SaveMetrics(ctx, in(nightMetrics)), copyFile(in(nightServer), cluster.LogPath()))
 }
 
-// nightEvidence is what report is given, in turn. Only a recording has a webhook's name.
+// nightEvidence is what report is given, in turn.
 var nightEvidence = []struct {
-	name     string
-	files    []string
-	recorded bool
+	name   string
+	files  []string
+	limits drill.Limits
 }{
-	{"recording", []string{nightRecording}, true},
-	{"audit log", []string{nightAudit}, false},
-	{"audit log, scrape and export", []string{nightAudit, nightMetrics, nightConfig}, false},
-	{"both logs", []string{nightAudit, nightServer}, false},
-	{"recording and both logs", []string{nightRecording, nightAudit, nightServer}, true},
+	{"recording", []string{nightRecording}, drill.Limits{}},
+	{"audit log", []string{nightAudit}, drill.Limits{NoWebhook: true, NoFix: true}},
+	{"audit log, scrape and export", []string{nightAudit, nightMetrics, nightConfig}, drill.Limits{NoWebhook: true, NoFix: true}},
+	{"both logs", []string{nightAudit, nightServer}, drill.Limits{NoWebhook: true}},
+	{"recording and both logs", []string{nightRecording, nightAudit, nightServer}, drill.Limits{}},
 }
 
 // reportNight runs report on each kind of evidence in dir, and fails unless each finds every incident.
@@ -76,11 +76,11 @@ func reportNight(ctx context.Context, w io.Writer, dir string) error {
 		if err != nil {
 			return err
 		}
-		verdict := truth.Judge(reported)
+		verdict := truth.Judge(reported, evidence.limits)
 		for i, f := range verdict.Findings {
 			name := fmt.Sprint(i+1, " ", truth.Phases[i].Causes[0].Kinds[0])
 			fmt.Fprintf(table, "%s\t%s\t%s\n", evidence.name, name, findingCells(f))
-			if !f.Passes() || f.Unnamed && evidence.recorded {
+			if !f.Passes() {
 				notes = append(notes, evidence.name+": missed "+name)
 			}
 		}
@@ -120,6 +120,9 @@ func findingCells(f drill.Finding) string {
 	cause := word[f.Cause]
 	if f.Unnamed {
 		cause += ", webhook unnamed"
+	}
+	if f.FixUnseen {
+		cause += ", fix unseen"
 	}
 	return fmt.Sprintf("%d\t%+.0f s\t%+.0f s\t%s\t%s\t%d/%d", f.Times, f.LateStart.Seconds(), f.LateEnd.Seconds(), word[f.Level], cause, f.Victims, f.Victims+f.Missed)
 }

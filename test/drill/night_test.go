@@ -21,7 +21,13 @@ func TestTheReportOfARecordedNight(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, files := range []string{"night.apf.gz", "audit.log.gz", "audit.log.gz server.log.gz", "night.apf.gz audit.log.gz server.log.gz"} {
+	for files, limits := range map[string]Limits{
+		"night.apf.gz":                            {},
+		"audit.log.gz":                            {NoWebhook: true, NoFix: true},
+		"audit.log.gz metrics.txt.gz":             {NoWebhook: true, NoFix: true},
+		"audit.log.gz server.log.gz":              {NoWebhook: true},
+		"night.apf.gz audit.log.gz server.log.gz": {},
+	} {
 		t.Run(files, func(t *testing.T) {
 			args := []string{"report", "-o", "json"}
 			for file := range strings.FieldsSeq(files) {
@@ -35,14 +41,8 @@ func TestTheReportOfARecordedNight(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			verdict := truth.Judge(reported)
-			if !verdict.Passes() {
+			if verdict := truth.Judge(reported, limits); !verdict.Passes() {
 				t.Errorf("%+v\nof %+v", verdict, reported)
-			}
-			for _, f := range verdict.Findings {
-				if f.Unnamed && strings.Contains(files, "night.apf.gz") {
-					t.Error("the recording has the webhook's name, and the report lacks it")
-				}
 			}
 		})
 	}

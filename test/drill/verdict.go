@@ -31,15 +31,15 @@ type Finding struct {
 	// LateStart and LateEnd are negative where the report is early.
 	LateStart, LateEnd time.Duration
 	Level, Cause       bool
-	// Unnamed is set for a slow webhook that was found without its name, which no log has.
-	Unnamed bool
+	// Unnamed is set for a slow webhook without its name, and FixUnseen for an incident that ends with its load. Limits excuse both.
+	Unnamed, FixUnseen bool
 	// Victims is how many of the phase's were listed, and Missed how many were not.
 	Victims, Missed int
 }
 
 // Passes reports whether it was found once and in time, with its level, cause and victims.
 func (f Finding) Passes() bool {
-	return f.Times == 1 && f.Level && f.Cause && f.Missed == 0 && f.LateStart.Abs() <= settling && f.LateEnd.Abs() <= settling
+	return f.Times == 1 && f.Level && f.Cause && f.Missed == 0 && f.LateStart.Abs() <= settling && (f.LateEnd.Abs() <= settling || f.FixUnseen)
 }
 
 // Verdict is how a report did on a night.
@@ -55,8 +55,16 @@ func (v Verdict) Passes() bool {
 	return len(v.Invented)+len(v.Blaming) == 0 && !slices.ContainsFunc(v.Findings, func(f Finding) bool { return !f.Passes() })
 }
 
+// Limits are what some evidence cannot tell, and a report of it is excused.
+type Limits struct {
+	// NoWebhook is set without a recording: no log has a webhook's name.
+	NoWebhook bool
+	// NoFix is set for an audit log alone. It has no levels, so a flood that is isolated seems to go on.
+	NoFix bool
+}
+
 // Judge compares a report with the truth.
-func (in Incident) Judge(report []Reported) Verdict {
+func (in Incident) Judge(report []Reported, limits Limits) Verdict {
 	v := Verdict{Findings: make([]Finding, len(in.Phases))}
 	for _, r := range report {
 		if r.Culprit != "" && !in.guilty(r.Culprit, r.Start.Add(r.End.Sub(r.Start)/2)) {
@@ -69,7 +77,7 @@ func (in Incident) Judge(report []Reported) Verdict {
 				staged = true // The load did go on, in a level of its own.
 			case r.Start.Before(p.End) && r.End.After(p.Start):
 				if staged = true; v.Findings[i].Times == 0 {
-					v.Findings[i] = in.find(p, r)
+					v.Findings[i] = in.find(p, r, limits)
 				}
 				v.Findings[i].Times++
 			}
@@ -81,14 +89,15 @@ func (in Incident) Judge(report []Reported) Verdict {
 	return v
 }
 
-func (in Incident) find(p Phase, r Reported) Finding {
+func (in Incident) find(p Phase, r Reported, limits Limits) Finding {
 	cause := p.Causes[0]
 	f := Finding{LateStart: r.Start.Sub(p.Start), LateEnd: r.End.Sub(p.End), Level: r.PriorityLevel == cause.Level}
+	f.FixUnseen = limits.NoFix && p.Fix != nil && r.End.Sub(p.Fix.LoadEnd).Abs() <= settling
 	claim := Claim{Kind: r.Kind, Webhook: r.Webhook}
 	if r.Culprit != "" {
 		claim.Culprits = []string{r.Culprit}
 	}
-	if f.Unnamed = cause.Webhook != "" && r.Kind == kindSlow && r.Webhook == ""; f.Unnamed {
+	if f.Unnamed = limits.NoWebhook && cause.Webhook != "" && r.Kind == kindSlow && r.Webhook == ""; f.Unnamed {
 		claim.Webhook = cause.Webhook
 	}
 	f.Cause = in.right(p, claim)

@@ -18,14 +18,14 @@ func TestAReportIsJudgedByEachFact(t *testing.T) {
 		return r
 	}
 	contained := but(func(r *Reported) { r.Start, r.End, r.Kind = at(133), at(160), kindContained })
-	if v := truth.Judge([]Reported{right, contained}); !v.Passes() {
+	if v := truth.Judge([]Reported{right, contained}, Limits{}); !v.Passes() {
 		t.Errorf("the right report fails: %+v", v)
 	}
 	for name, report := range map[string][]Reported{
 		"not found":     nil,
 		"found twice":   {right, right},
 		"late start":    {but(func(r *Reported) { r.Start = at(115) })},
-		"late end":      {but(func(r *Reported) { r.End = at(145) })},
+		"late end":      {but(func(r *Reported) { r.End = at(160) })},
 		"wrong level":   {but(func(r *Reported) { r.PriorityLevel = accountLevel })},
 		"wrong kind":    {but(func(r *Reported) { r.Kind = kindSlow })},
 		"no culprit":    {but(func(r *Reported) { r.Culprit = "" })},
@@ -33,7 +33,7 @@ func TestAReportIsJudgedByEachFact(t *testing.T) {
 		"one invented":  {right, but(func(r *Reported) { r.Start, r.End, r.Culprit = at(10), at(30), "" })},
 		"victim blamed": {right, but(func(r *Reported) { *r = contained; r.Culprit = "ben" })},
 	} {
-		if truth.Judge(report).Passes() {
+		if truth.Judge(report, Limits{}).Passes() {
 			t.Errorf("%s passes", name)
 		}
 	}

@@ -105,7 +105,10 @@ func (c Culprit) isLike(other Culprit) bool {
 
 // isHeldBack reports whether a diagnosis shows only the fix at work: the culprit waits in a level of its own.
 func (e *episode) isHeldBack(d *Diagnosis) bool {
-	if d.Kind == KindContained {
+	// The server's log names a new level without its spec, but shows that the trouble has moved there and has no victim.
+	moved := len(d.Culprits) > 0 && d.VictimCount == 0 && d.Level.Type == "" && d.LevelName() != e.Diagnosis.LevelName() &&
+		(e.calm > 0 || e.Contained) && sameOrigin(&e.Diagnosis, d)
+	if d.Kind == KindContained || moved {
 		return e.ID > 0 && e.Diagnosis.Kind != KindContained && len(e.victims) > 0
 	}
 	return e.Contained && !d.namesCause() && d.LevelName() == e.heldIn
