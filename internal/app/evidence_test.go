@@ -244,7 +244,7 @@ func TestADirectoryOfRecordingsPlaysAsOne(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer s.Close()
+		defer func() { same(t, "error", s.Close(), nil) }()
 		same(t, "error", s.Run(t.Context(), func(observed.Sample) { samples++ }), nil)
 		return samples
 	}

@@ -30,8 +30,7 @@ func (d *dumpLine) decode(line []byte) (sample observed.Sample, ok bool) {
 	if d.rest, d.failed = line, false; d.names == nil || len(d.names) > maxNames {
 		d.names = map[string]string{}
 	}
-	d.need(`{"time":`)
-	d.failed = sample.Time.UnmarshalText(d.quoted()) != nil || d.failed
+	sample.Time = d.time()
 	d.need(`,"server":`).text(&sample.Server, "")
 	d.need(`,"dump":{"connection":`)
 	if d.failed {
@@ -62,6 +61,18 @@ func (d *dumpLine) decode(line []byte) (sample observed.Sample, ok bool) {
 	}
 	d.need(`}`)
 	return sample, !d.failed && len(d.rest) == 0
+}
+
+// timeOf reads no more than the start of any sample.
+func timeOf(line []byte) (time.Time, bool) {
+	d := dumpLine{rest: line}
+	at := d.time()
+	return at, !d.failed
+}
+
+func (d *dumpLine) time() (at time.Time) {
+	d.failed = at.UnmarshalText(d.need(`{"time":`).quoted()) != nil || d.failed
+	return at
 }
 
 func (d *dumpLine) level() {

@@ -88,15 +88,16 @@ func (c *cursor) close() { c.content.Close() }
 func (c *cursor) advance() error {
 	line, err := c.reader.nextLine()
 	for err == nil && c.wants != nil && !c.wants(line) {
+		if at, ok := timeOf(line); ok && c.reader.end == nil {
+			c.reach(at)
+		}
 		line, err = c.reader.nextLine()
 	}
 	if err == nil {
 		c.sample, err = c.reader.parse(line)
 	}
 	if c.ended = err != nil; !c.ended {
-		if c.sample.Time.After(c.End) {
-			c.End = c.sample.Time
-		}
+		c.reach(c.sample.Time)
 		return nil
 	}
 	if errors.Is(err, io.EOF) {
@@ -104,4 +105,10 @@ func (c *cursor) advance() error {
 	}
 	c.Condition, err = judge(c.section(), err)
 	return err
+}
+
+func (f *File) reach(at time.Time) {
+	if at.After(f.End) {
+		f.End = at
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -145,6 +146,8 @@ type source struct {
 	// config and topology came while another file spoke for their server.
 	config   *observed.Settings
 	topology *observed.Topology
+	// lists is set if the file says which servers there are.
+	lists bool
 }
 
 // merge visits the file with the earliest sample, again and again. It keeps each file's own order, as playing it does.
@@ -193,6 +196,7 @@ type speaker struct {
 func (s speakers) pass(c *source) (observed.Sample, bool) {
 	sample := c.sample
 	c.config, c.topology = cmp.Or(sample.Config, c.config), cmp.Or(sample.Topology, c.topology)
+	c.lists = c.lists || sample.Topology != nil && len(sample.Topology.Servers) > 0
 	now, known := s[sample.Server]
 	if known && now.source != c {
 		silence := sample.Time.Sub(now.last)
@@ -205,5 +209,26 @@ func (s speakers) pass(c *source) (observed.Sample, bool) {
 	}
 	s[sample.Server] = speaker{c, now.last}
 	sample.Config, sample.Topology, c.config, c.topology = c.config, c.topology, nil, nil
+	if !known && sample.Server != "" && !c.lists {
+		if left, retired := s.retire(); retired {
+			sample.Topology = &observed.Topology{Scope: observed.ScopeOne, Servers: left}
+		}
+	}
 	return sample, true
+}
+
+// retire forgets the servers whose files have ended. When a new recording reaches
+// the cluster at another address, the old one must not seem to have stopped answering.
+func (s speakers) retire() (left []string, retired bool) {
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		switch {
+		case name == "":
+		case s[name].ended:
+			delete(s, name)
+			retired = true
+		default:
+			left = append(left, name)
+		}
+	}
+	return left, retired
 }

@@ -62,6 +62,7 @@ func TestASetHasEachServersSamplesOnceAndInOrder(t *testing.T) {
 		"an earlier copy":       {[][]observed.Sample{polls("a", 1, 0, 10), polls("a", 1, 0, 20)}, "a1@0+config a1@10 a1@20+config"},
 		"two recorders":         {[][]observed.Sample{polls("a", 1, 0, 20), polls("a", 2, 5, 35)}, "a1@0+config a1@10 a1@20 a2@25+config a2@35"},
 		"two servers":           {[][]observed.Sample{polls("a", 1, 0, 10), polls("b", 2, 5, 15)}, "a1@0+config b2@5+config a1@10 b2@15"},
+		"another address":       {[][]observed.Sample{polls("a", 1, 0, 10), polls("b", 2, 20, 30)}, "a1@0+config a1@10 b2@20+config+only[b] b2@30"},
 		"one fills the other's gap": {
 			[][]observed.Sample{append(polls("a", 1, 0, 0), polls("a", 1, 60, 60)...), polls("a", 2, 15, 45)}, "a1@0+config a2@35+config a2@45 a1@60+config",
 		},
@@ -77,6 +78,9 @@ func TestASetHasEachServersSamplesOnceAndInOrder(t *testing.T) {
 			got = append(got, fmt.Sprintf("%s%d@%.0f", s.Server, s.Dump.Connection, s.Time.Sub(midnight).Seconds()))
 			if s.Config != nil {
 				got[len(got)-1] += "+config"
+			}
+			if s.Topology != nil {
+				got[len(got)-1] += fmt.Sprint("+only", s.Topology.Servers)
 			}
 		}
 		equal(t, name, strings.Join(got, " "), c.want)
@@ -115,7 +119,9 @@ func TestASurveyFindsEachConfigurationAndTheHighestCounts(t *testing.T) {
 	second[0].Config = first[2].Config
 	first[1].Metrics = &observed.Metrics{Storage: model.Storage{Objects: map[string]int64{"pods": 900, "nodes": -1}, Bytes: map[string]int64{"pods": 9000}}}
 	second[1].Metrics = &observed.Metrics{Storage: model.Storage{Objects: map[string]int64{"pods": 10, "nodes": 3}, Bytes: map[string]int64{"pods": 50}}}
-	settings, storage, err := setOf(t, record(t, second...), record(t, first...)).Survey(t.Context())
+	set := setOf(t, record(t, second...), record(t, first...))
+	settings, storage, err := set.Survey(t.Context())
+	equal(t, "the end, which is not decoded", set[1].End, midnight.Add(time.Minute))
 	equal(t, "error", err, nil)
 	equal(t, "configurations", len(settings), 2)
 	equal(t, "the change", settings[1].Since, midnight.Add(20*time.Second))
@@ -175,7 +181,7 @@ func BenchmarkSetOfAnHour(b *testing.B) {
 	packed.Close()
 	set := setOf(b, file.Bytes())
 	began := time.Now()
-	for peer := json.NewDecoder(must(gzip.NewReader(&file))); peer.Decode(new(observed.Sample)) != io.EOF; { //nolint:errorlint // Decode returns it bare.
+	for peer := json.NewDecoder(must(gzip.NewReader(&file))); peer.Decode(new(observed.Sample)) != io.EOF; {
 	}
 	peer := time.Since(began)
 	for b.Loop() {

@@ -149,7 +149,7 @@ func TestALineThatIsCutIsCountedAndNeverRead(t *testing.T) {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	fmt.Fprint(w, line)
-	w.Flush()
+	equal(t, "error", w.Flush(), nil)
 	f = open(t, packed.String())
 	equal(t, "requests before the gzip ends", len(entries(t, f)), 1)
 	equal(t, "broken", f.Broken, true)
