@@ -4,7 +4,9 @@ package app
 
 import (
 	"io"
+	"os"
 	"strings"
+	"sync"
 
 	"github.com/kubectlapf/kubectl-apf/internal/source/apiserver"
 )
@@ -18,6 +20,26 @@ type App struct {
 	Connect func() (client *apiserver.Client, name string, err error)
 	// DefaultNamespace is that of the context.
 	DefaultNamespace func() string
+
+	tempMu sync.Mutex
+	temp   string
+}
+
+// tempDir is made on first use.
+func (a *App) tempDir() (_ string, err error) {
+	a.tempMu.Lock()
+	defer a.tempMu.Unlock()
+	if a.temp == "" {
+		a.temp, err = os.MkdirTemp("", "kubectl-apf-")
+	}
+	return a.temp, err
+}
+
+// Close removes the temporary files. It may be called while a command that was interrupted still runs.
+func (a *App) Close() error {
+	a.tempMu.Lock()
+	defer a.tempMu.Unlock()
+	return os.RemoveAll(a.temp)
 }
 
 // Result is a report, and the messages to show after it.

@@ -33,7 +33,7 @@ type Evidence struct {
 
 // OpenEvidence tells files apart by their content. The caller closes the evidence, and shows its Warnings and Notes.
 func (a *App) OpenEvidence(ctx context.Context, paths []string) (*Evidence, error) {
-	found, err := evidence.Find(ctx, paths, a.Stdin)
+	found, err := evidence.Find(ctx, paths, a.Stdin, a.tempDir)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func errNoEvidence(found *evidence.Files) error {
 	return fmt.Errorf("there is no evidence in an empty directory\n%s", evidence.Wanted)
 }
 
-// Close removes the temporary copies of pipes.
+// Close closes the pipes, and their copies.
 func (e *Evidence) Close() error { return e.found.Close() }
 
 // keepPipes lets the requests be read more than once.

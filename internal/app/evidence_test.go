@@ -55,7 +55,9 @@ func gzipped(text string) string {
 
 func evidenceOf(t *testing.T, stdin string, paths ...string) *Evidence {
 	t.Helper()
-	e, err := (&App{Stdin: strings.NewReader(stdin)}).OpenEvidence(t.Context(), paths)
+	a := &App{Stdin: strings.NewReader(stdin)}
+	t.Cleanup(func() { a.Close() })
+	e, err := a.OpenEvidence(t.Context(), paths)
 	if err != nil {
 		t.Fatal(err)
 	}

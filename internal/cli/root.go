@@ -36,6 +36,7 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	klog.SetLogger(logr.Discard())
 
 	a := newGlobals(streams)
+	defer a.app.Close()
 	root := a.commands()
 	root.SetArgs(args)
 	err := a.execute(ctx, root)

@@ -48,12 +48,14 @@ type Files struct {
 	export         *observed.Settings
 	seen           map[string]bool
 	onlyRecordings bool
+	tempDir        func() (string, error)
 	cleanups       []func() error
 }
 
 // Find reads the head of each file that the paths name. A directory gives the files directly inside it.
-func Find(ctx context.Context, paths []string, stdin io.Reader) (*Files, error) {
-	f := &Files{seen: map[string]bool{}}
+// A pipe that has to be read twice is copied into tempDir.
+func Find(ctx context.Context, paths []string, stdin io.Reader, tempDir func() (string, error)) (*Files, error) {
+	f := &Files{tempDir: tempDir, seen: map[string]bool{}}
 	for _, path := range paths {
 		var err error
 		if info, statErr := os.Stat(path); path != auditlog.Stdin && statErr == nil && info.IsDir() {
@@ -88,7 +90,7 @@ func FindRecordings(ctx context.Context, dir string) (*Files, error) {
 	return nil, fmt.Errorf("%s is a directory with no recording directly inside it\nName a recording, or make one with: kubectl apf top --record FILE", dir)
 }
 
-// Close removes the temporary copies of pipes.
+// Close closes the pipes, and their copies.
 func (f *Files) Close() (err error) {
 	for _, cleanup := range f.cleanups {
 		err = errors.Join(err, cleanup())

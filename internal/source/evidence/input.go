@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,9 +102,13 @@ func (f *Files) stored(in *input) (string, error) {
 	if in.pipe == nil {
 		return in.path, nil
 	}
-	file, err := os.CreateTemp("", "kubectl-apf-")
+	var file *os.File
+	dir, err := f.tempDir()
 	if err == nil {
-		f.cleanups = append(f.cleanups, func() error { return cmp.Or(file.Close(), os.Remove(file.Name())) })
+		file, err = os.CreateTemp(dir, "")
+	}
+	if err == nil {
+		f.cleanups = append(f.cleanups, file.Close)
 		in.size, err = io.Copy(file, in.pipe)
 		in.pipe = io.NewSectionReader(file, 0, in.size)
 	}
