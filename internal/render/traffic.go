@@ -283,7 +283,7 @@ func TrafficCaveats(r *traffic.Report) (notes, warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("about %d requests count twice, as their events are too far apart. Leave out copies, and name the logs from oldest to newest", r.CountedTwice))
 	}
 	if r.WithoutGroups > 0 {
-		warnings = append(warnings, fmt.Sprintf("the log has no groups for %s, so only those that a user's name implies were used. A schema for any other group misses its requests", words.Count(r.WithoutGroups, "request")))
+		warnings = append(warnings, fmt.Sprintf("the log has no groups for %s, so only those that a user's name implies were used. A FlowSchema for any other group misses its requests", words.Count(r.WithoutGroups, "request")))
 	}
 	if r.Approximate {
 		warnings = append(warnings, "there are too many users or kinds of request to keep, so light ones are missing and numbers by user may be low. --as gives one user's exactly")

@@ -142,16 +142,16 @@ func slowest(latency traffic.Latency) string {
 }
 
 func waiter(by traffic.Grouping, w traffic.Waiter, withLevel bool) string {
-	var suffered []string
-	if waited := w.Delayed - w.Throttled; waited > 0 {
-		suffered = append(suffered, fmt.Sprintf("%s waited up to %s", words.Count(waited, "request"), words.Seconds(w.LongestWaitSeconds)))
-	}
-	if w.Throttled > 0 {
-		suffered = append(suffered, fmt.Sprintf("%d got 429", w.Throttled))
+	suffered := fmt.Sprintf("%s waited up to %s", words.Count(w.Delayed, "request"), words.Seconds(w.LongestWaitSeconds))
+	switch {
+	case w.Throttled == w.Delayed:
+		suffered = fmt.Sprintf("%d got 429", w.Throttled)
+	case w.Throttled > 0:
+		suffered = fmt.Sprintf("%d got 429, %d more waited; longest wait %s", w.Throttled, w.Delayed-w.Throttled, words.Seconds(w.LongestWaitSeconds))
 	}
 	name := GroupName(by, w.Name)
 	if withLevel {
 		name += " in " + w.PriorityLevel
 	}
-	return name + ": " + strings.Join(suffered, ", ")
+	return name + ": " + suffered
 }

@@ -55,9 +55,9 @@ func GroupName(by traffic.Grouping, name string) string {
 
 var basisWords = map[replay.Basis]string{
 	replay.BasisServerLog: "kube-apiserver's own log",
-	replay.BasisQueueWait: "audit latency, less the logged queue wait",
-	replay.BasisEstimated: "audit latency, less an estimated queue wait",
-	replay.BasisNone:      "audit latency, with any queue wait left in",
+	replay.BasisQueueWait: "latency, less the logged queue wait",
+	replay.BasisEstimated: "latency, less an estimated queue wait",
+	replay.BasisNone:      "latency, with any queue wait left in",
 }
 
 // CostBasis says what a report's seat-seconds rest on, and what would sharpen them. Each sentence fits 80 columns.

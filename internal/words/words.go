@@ -37,7 +37,7 @@ func Seconds(s float64) string {
 	switch {
 	case s <= 0:
 		return "0"
-	case s < 0.0005:
+	case s <= 0.0005:
 		return "<1ms"
 	case s < 0.9995:
 		return fmt.Sprintf("%.0fms", s*1000)

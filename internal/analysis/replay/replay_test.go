@@ -177,7 +177,7 @@ func TestSeatsAndOptions(t *testing.T) {
 	for text, want := range map[string]width{
 		"":                                 {8, true, Options{}},
 		"limit=50":                         {5, true, Options{Paged: true}},
-		"limit=50&resourceVersion=0":       {5, true, Options{}},
+		"limit=50&resourceVersion=0":       {5, true, Options{LimitIgnored: true}},
 		"limit=20&continue=abc":            {2, true, Options{Paged: true, Continued: true, FromEtcd: true}},
 		"labelSelector=app%3Dweb":          {8, true, Options{Selector: true}},
 		"fieldSelector=spec.nodeName%3Da":  {8, true, Options{Selector: true, OneNode: true}},

@@ -55,6 +55,8 @@ type Options struct {
 	Unknown bool
 	// Paged is set if the server honoured a limit, and Continued on any page but the first.
 	Paged, Continued bool
+	// LimitIgnored is set for a limit with resourceVersion=0, which is how an informer starts.
+	LimitIgnored bool
 	// Selector is set for any label or field selector, and OneNode for one on spec.nodeName or metadata.name.
 	Selector, OneNode bool
 	// FromEtcd is set if the watch cache could not serve it.

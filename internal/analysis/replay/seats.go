@@ -80,6 +80,7 @@ func optionsOf(estimator *model.WorkEstimator, request *model.Request) Options {
 	}
 	o.FromEtcd = request.IsUncached() || !estimator.FromCache(&list)
 	o.Paged = list.Limit > 0 && (list.ResourceVersion != "0" || request.IsUncached())
+	o.LimitIgnored = list.Limit > 0 && !o.Paged
 	o.Continued = list.Continue != ""
 	return o
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
 
-// maxCached bounds each cache of a scratch.
-const maxCached = 1024
+// maxCached bounds each cache of a scratch. It is above the most nodes in a cluster, as each miss leaves a copy in the window.
+const maxCached = 8192
 
 // target is what a verb and a path ask for.
 type target struct {

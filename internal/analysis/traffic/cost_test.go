@@ -30,7 +30,7 @@ func request(user string, at, latency time.Duration, edits ...edit) replay.Reque
 }
 
 func waited(wait time.Duration) edit    { return func(r *replay.Request) { r.Wait = wait } }
-func seats(n int) edit                  { return func(r *replay.Request) { r.Seats = n } }
+func tenSeats(r *replay.Request)        { r.Seats = 10 }
 func ended(outcome replay.Outcome) edit { return func(r *replay.Request) { r.Outcome = outcome } }
 
 func inPod(n int) edit {
@@ -60,10 +60,10 @@ func names[T ranked](items []T) []string {
 
 func TestCostIsSeatsTimesExecution(t *testing.T) {
 	r := tallied(ByUser,
-		request("wide", 0, 5*time.Second, seats(10), waited(3*time.Second)),
-		request("wide", 0, 15*time.Second, seats(10), ended(replay.TimedOut)),
-		request("wide", 0, time.Second, seats(10), ended(replay.GaveUp)),
-		request("wide", 0, 0, seats(10), ended(replay.Refused)),
+		request("wide", 0, 5*time.Second, tenSeats, waited(3*time.Second)),
+		request("wide", 0, 15*time.Second, tenSeats, ended(replay.TimedOut)),
+		request("wide", 0, time.Second, tenSeats, ended(replay.GaveUp)),
+		request("wide", 0, 0, tenSeats, ended(replay.Refused)),
 		request("narrow", 0, 7*time.Second),
 		request("untimed", 0, 0, func(r *replay.Request) { r.Latency.Known = false }),
 	)
@@ -132,9 +132,9 @@ func TestGroupings(t *testing.T) {
 func TestOnlyThoseDelayedAtTheTimeAndInTheLevelWaitedForAClient(t *testing.T) {
 	elsewhere := func(r *replay.Request) { r.Schema = defaults.Schema("global-default"); r.Before = r.Schema }
 	requests := []replay.Request{
-		request("first", 0, time.Minute, seats(10)),
+		request("first", 0, time.Minute, tenSeats),
 		request("first", 0, 9*time.Second, ended(replay.TimedOut)),
-		request("second", time.Hour, 30*time.Second, seats(10)),
+		request("second", time.Hour, 30*time.Second, tenSeats),
 		request("early", 20*time.Second, 3*time.Second+time.Millisecond, waited(3*time.Second)),
 		request("early", 30*time.Second, 0, ended(replay.Refused)),
 		request("late", time.Hour, 2*time.Second+time.Millisecond, waited(2*time.Second)),

@@ -56,8 +56,9 @@ type Habit struct {
 }
 
 // isInformer reports whether the reader follows its lists with watches, and so lists only to start one.
+// A log may lack the watch, so one list with an informer's query is enough.
 func (r *readerRow) isInformer() bool {
-	return r.watches.Requests > 0 && r.lists.Requests <= 2*r.watches.Requests
+	return r.watches.Requests > 0 && r.lists.Requests <= 2*r.watches.Requests || r.lists.Requests == 1 && r.listsAsInformer
 }
 
 func (s *series) threshold(least int) int {

@@ -55,16 +55,20 @@ func TestHabits(t *testing.T) {
 		"retries after 429":                {every(time.Second, 40, 0, ended(replay.Refused)), nil},
 		"polling for metrics":              {every(15*time.Second, 99, slow, of("metrics.k8s.io", "pods"), options(replay.Options{FromEtcd: true})), nil},
 		"events, which have no cache":      {every(time.Hour, 9, slow, of("", "events"), options(replay.Options{Paged: true, FromEtcd: true})), nil},
+		"informers whose watches are not logged": {times(3, func(n int) []replay.Request {
+			return every(0, 1, slow, inPod(n), options(replay.Options{LimitIgnored: true}))
+		}), nil},
 		"one list in each namespace": {times(40, func(n int) []replay.Request {
 			return every(0, 1, quick, func(r *replay.Request) { r.Namespace, r.Kind.AllNamespaces = fmt.Sprint("n", n), false })
 		}), nil},
 
-		"polling":                   {every(30*time.Second, 20, quick), []HabitKind{RepeatedLists}},
-		"polling for its own pods":  {every(time.Second, 60, quick, ownNode), []HabitKind{RepeatedLists}},
-		"a burst in a quiet night":  {slices.Concat(every(time.Second, 20, quick), every(8*time.Hour, 2, quick)), []HabitKind{RepeatedLists}},
-		"large lists":               {every(time.Hour, 3, slow), []HabitKind{UnpagedLists}},
-		"lists from etcd":           {every(time.Hour, 6, slow, options(replay.Options{Paged: true, FromEtcd: true})), []HabitKind{CacheMisses}},
-		"a DaemonSet with all pods": {times(50, func(n int) []replay.Request { return informer(inPod(n)) }), []HabitKind{EveryNodeLists}},
+		"polling":                    {every(30*time.Second, 20, quick), []HabitKind{RepeatedLists}},
+		"polling for its own pods":   {every(time.Second, 60, quick, ownNode), []HabitKind{RepeatedLists}},
+		"a burst in a quiet night":   {slices.Concat(every(time.Second, 20, quick), every(8*time.Hour, 2, quick)), []HabitKind{RepeatedLists}},
+		"large lists":                {every(time.Hour, 3, slow), []HabitKind{UnpagedLists}},
+		"a large list from each Job": {times(3, func(n int) []replay.Request { return every(0, 1, slow, inPod(n)) }), []HabitKind{UnpagedLists}},
+		"lists from etcd":            {every(time.Hour, 6, slow, options(replay.Options{Paged: true, FromEtcd: true})), []HabitKind{CacheMisses}},
+		"a DaemonSet with all pods":  {times(50, func(n int) []replay.Request { return informer(inPod(n)) }), []HabitKind{EveryNodeLists}},
 		"a DaemonSet that streams all pods": {times(50, func(n int) []replay.Request {
 			return every(0, 1, slow, inPod(n), watching, options(replay.Options{InitialEvents: true}))
 		}), []HabitKind{EveryNodeLists}},

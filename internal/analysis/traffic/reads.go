@@ -75,6 +75,8 @@ type readerRow struct {
 	lists, watches series
 	// These are parts of the two series.
 	unpaged, fromEtcd, wholeCluster amount
+	// listsAsInformer is set if its latest list had the query with which an informer starts.
+	listsAsInformer bool
 }
 
 func (r *readerRow) weigh() weight { return r.lists.plus(r.watches.weight) }
@@ -106,6 +108,7 @@ func (t *reads) charge(c *charge, from *sender) {
 		return
 	}
 	r.lists.charge(c)
+	r.listsAsInformer = o.LimitIgnored
 	if !o.Paged && !o.Continued && !o.OneNode && (c.Seats > 1 || c.Execution() >= largeList) {
 		r.unpaged.add(c.amount)
 	}
