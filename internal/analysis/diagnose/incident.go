@@ -61,6 +61,8 @@ type episode struct {
 	// resolved is set for one that is kept only because its culprit is still held back.
 	resolved bool
 	heldIn   string
+	// disputed is set while the cause last named is not the one that has held longest.
+	disputed bool
 	// announced is the diagnosis of its last event.
 	announced Diagnosis
 }
@@ -111,7 +113,8 @@ func (e *episode) isHeldBack(d *Diagnosis) bool {
 	if d.Kind == KindContained || moved {
 		return e.ID > 0 && e.Diagnosis.Kind != KindContained && len(e.victims) > 0
 	}
-	return e.Contained && !d.namesCause() && d.LevelName() == e.heldIn
+	// The level that it left still has the flood in its window, which makes a moment's queue there look like trouble.
+	return e.Contained && !d.namesCause() && (d.LevelName() == e.heldIn || d.Reason == TooFewDumps)
 }
 
 // weight favours a named cause, but not one that showed only for a moment.
@@ -165,6 +168,9 @@ func (e *episode) addReading(d *Diagnosis, server *usage.Server, elapsed time.Du
 	}
 	e.Diagnosis = slices.MaxFunc(e.readings, func(a, b reading) int { return cmp.Compare(a.weight(), b.weight()) }).height
 	e.Diagnosis.Severity = e.severity
+	if d.namesCause() {
+		e.disputed = !sameOrigin(&e.Diagnosis, d)
+	}
 }
 
 // detached holds on to no history, nor to other levels.

@@ -167,7 +167,10 @@ func (t *Incidents) assign(step *Step, server int, fed map[*episode]bool) {
 		}
 		switch {
 		case e.isHeldBack(&d):
-			if e.Contained, e.heldIn = true, d.LevelName(); e.resolved {
+			if d.namesCause() {
+				e.heldIn = d.LevelName()
+			}
+			if e.Contained = true; e.resolved {
 				e.calm = 0
 			}
 		case fed[e], !d.namesCause() && e.Diagnosis.namesCause() && d.LevelName() != e.Diagnosis.LevelName():
@@ -225,6 +228,7 @@ func (t *Incidents) advance(step *Step, e *episode, fed bool) (over bool) {
 	switch {
 	case e.resolved:
 		return e.calm >= ResolveAfter
+	case e.ID == 0 && e.disputed && fed && e.troubled < settleWithin: // The first to be named may be a victim that was alone in the queue.
 	case e.ID == 0 && (e.troubled >= OpenAfter || lost && step.Time.Sub(e.Start) >= OpenAfter):
 		t.open(e)
 		announce(EventOpened)
