@@ -50,7 +50,7 @@ type episode struct {
 	readings []reading
 	victims  map[string]Victim
 	// rivals are the culprits of incidents that were open at the same time.
-	rivals []Culprit
+	rivals   []Culprit
 	severity Severity
 	rejected model.Maybe[float64]
 

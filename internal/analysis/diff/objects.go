@@ -73,8 +73,8 @@ func levelChanges(before, after *LevelState) []string {
 // Edit is an object whose spec differs.
 type Edit struct {
 	Kind    model.Kind `json:"kind"`
-	Name    string   `json:"name"`
-	Changes []string `json:"changes"`
+	Name    string     `json:"name"`
+	Changes []string   `json:"changes"`
 }
 
 // Edits compares the objects alone, which is quick. It does not say what moves.

@@ -7,6 +7,8 @@ import (
 	"os"
 	"time"
 
+	json "github.com/goccy/go-json"
+
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
 
@@ -88,8 +90,9 @@ func (c *cursor) close() { c.content.Close() }
 func (c *cursor) advance() error {
 	line, err := c.reader.nextLine()
 	for err == nil && c.wants != nil && !c.wants(line) {
-		if at, ok := timeOf(line); ok && c.reader.end == nil {
-			c.reach(at)
+		var skipped struct{ Time time.Time }
+		if json.Unmarshal(line, &skipped) == nil && c.reader.end == nil {
+			c.reach(skipped.Time)
 		}
 		line, err = c.reader.nextLine()
 	}

@@ -121,22 +121,15 @@ func (x *index) each(moment time.Time, yield func(observed.Sample) bool) error {
 	return nil
 }
 
-// decode can use the faster decoder, since these lines have been checked.
 func decode(inflater io.Reader, data, buffer []byte, yield func(observed.Sample) bool) (more bool, err error) {
 	if err := inflater.(flate.Resetter).Reset(bytes.NewReader(data), nil); err != nil {
 		return false, err
 	}
 	scanner := bufio.NewScanner(inflater)
 	scanner.Buffer(buffer, maxRecordBytes+1)
-	var dumps dumpLine
 	for scanner.Scan() && len(scanner.Bytes()) > 0 {
-		sample, ok := dumps.decode(scanner.Bytes())
-		if !ok {
-			var other observed.Sample
-			err = json.Unmarshal(scanner.Bytes(), &other)
-			sample = other
-		}
-		if err != nil || !yield(sample) {
+		var sample observed.Sample
+		if err := json.Unmarshal(scanner.Bytes(), &sample); err != nil || !yield(sample) {
 			return false, err
 		}
 	}

@@ -3,11 +3,12 @@ package recording
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+
+	json "github.com/goccy/go-json"
 
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 	"github.com/kubectlapf/kubectl-apf/internal/source/logfile"
@@ -23,8 +24,7 @@ type reader struct {
 	line       []byte
 	lineNumber int
 	// end is why there is no more text. A line that comes with it had no line ending.
-	end     error
-	decoder decoder
+	end error
 }
 
 // newReader reads the header.
@@ -64,7 +64,8 @@ func (r *reader) parse(line []byte) (observed.Sample, error) {
 	if err := checkSize(line); err != nil {
 		return observed.Sample{}, r.errLine(err)
 	}
-	sample, err := r.decoder.decode(line)
+	var sample observed.Sample
+	err := json.Unmarshal(line, &sample)
 	if err == nil {
 		err = validate(&sample)
 	} else if r.end != nil && !json.Valid(line) {
@@ -74,18 +75,6 @@ func (r *reader) parse(line []byte) (observed.Sample, error) {
 		return observed.Sample{}, r.errLine(err)
 	}
 	return sample, nil
-}
-
-// decoder turns one line after another into samples.
-type decoder struct{ dumps dumpLine }
-
-func (d *decoder) decode(line []byte) (observed.Sample, error) {
-	if sample, ok := d.dumps.decode(line); ok {
-		return sample, nil
-	}
-	var sample observed.Sample
-	err := json.Unmarshal(line, &sample)
-	return sample, err
 }
 
 // nextLine skips blank lines. Its result is good until the next call.
