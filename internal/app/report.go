@@ -38,7 +38,7 @@ func (a *App) Report(ctx context.Context, paths []string, o ReportOptions) (*Res
 	r.Evidence.Users = r.Evidence.Users || e.AuditLogs != nil
 	result := &Result[*postmortem.Report]{Report: r.Report, Warnings: e.Warnings(), Notes: e.Notes()}
 	if r.logs != nil {
-		warnings, notes := leftOut(r.logs.Files)
+		warnings, notes := r.logs.leftOut()
 		result.Warnings, result.Notes = append(result.Warnings, warnings...), append(result.Notes, notes...)
 	}
 	result.Warnings = append(result.Warnings, r.warnings...)

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"runtime/debug"
 
@@ -10,12 +11,25 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/source/apiserver"
 	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
 // RequestSummary is what a stream of requests left out.
 type RequestSummary struct {
 	*replay.Summary
 	Files *auditlog.Summary
+}
+
+// leftOut adds to the files' faults what makes the costs doubtful.
+func (s *RequestSummary) leftOut() (warnings, notes []string) {
+	warnings, notes = leftOut(s.Files)
+	if s.WaitsUnknown > 0 && s.Period != nil {
+		notes = append(notes, fmt.Sprintf("the queue wait of %s is unknown, so their cost may be wrong. Export the log in order of time, with stageTimestamp", words.Count(s.WaitsUnknown, "request")))
+	}
+	if s.LimitsInferred && s.Basis == replay.BasisEstimated {
+		notes = append(notes, "queues were inferred from latencies alone, so the cost of requests that waited is rough. Add a recording or a saved /metrics scrape")
+	}
+	return warnings, notes
 }
 
 // History is the configurations of the time, for a replayer. It is empty if the evidence has none.
@@ -37,6 +51,9 @@ func (a *App) configOfEvidence(ctx context.Context, e *Evidence, f ConfigOptions
 		return nil, false, err
 	}
 	if !recorded || o.files.HasExport() {
+		if o.client == nil {
+			e.describeServer(o, f)
+		}
 		c, err = a.read(ctx, o, len(e.Storage().Objects) == 0)
 		return c, false, err
 	}
@@ -44,6 +61,22 @@ func (a *App) configOfEvidence(ctx context.Context, e *Evidence, f ConfigOptions
 	o.name, o.concurrency = "saved objects ("+last.Source+")", o.concurrency.Or(model.Some(last.Concurrency))
 	c, err = a.configOf(o, &apiserver.State{Version: last.Version, Objects: last.Objects}, nil)
 	return c, true, err
+}
+
+// describeServer takes from a saved scrape what the options leave open. Its object counts
+// would mislead without these, since a list's seats depend on the release and on its level's size.
+func (e *Evidence) describeServer(o *configSource, f ConfigOptions) {
+	for _, moment := range e.found.Moments {
+		metrics := moment.Samples[0].Metrics
+		if metrics == nil {
+			continue
+		}
+		if version, err := model.ParseVersion(metrics.Version); err == nil && !f.KubeVersion.Known {
+			o.version = version
+		}
+		objects, _ := o.files.Base(o.version)
+		o.concurrency = o.concurrency.Or(model.ReadConcurrency(objects, o.version, metrics.Limits))
+	}
 }
 
 // replayer classifies each request by the configuration of its time, unless the options change that.
@@ -59,20 +92,16 @@ func (e *Evidence) replayer(c *Config, recorded bool, f ConfigOptions) *replay.R
 }
 
 // Requests streams the requests of the audit logs, joined to the server's log, or of whichever of the two there is.
+// Each goes to emit once, from one goroutine and in no particular order.
 // The replayer has the configuration or its History, the object counts and the filter.
 func (e *Evidence) Requests(ctx context.Context, replayer *replay.Replayer, progress Progress, emit func(*replay.Request)) (*RequestSummary, error) {
 	if len(e.ServerLogs) > 0 {
 		replayer.ServerLog = e.ServerLogs.Entries(ctx)
 	}
-	return StreamRequests(ctx, e.AuditLogs, replayer, progress, emit)
-}
-
-// StreamRequests hands each request of the logs to emit, once, from one goroutine and in no particular order.
-func StreamRequests(ctx context.Context, logs *auditlog.Logs, replayer *replay.Replayer, progress Progress, emit func(*replay.Request)) (*RequestSummary, error) {
 	defer SaveMemory()()
 	stream := replayer.NewStream(emit)
 	files, err := &auditlog.Summary{}, error(nil)
-	if logs != nil {
+	if logs := e.AuditLogs; logs != nil {
 		defer progress.start(logs.Size, logs.BytesRead)()
 		files, err = auditlog.Read(ctx, logs, replayer.Replay, stream.Add)
 	} else if replayer.ServerLog != nil {

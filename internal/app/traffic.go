@@ -63,7 +63,7 @@ func (a *App) Traffic(ctx context.Context, paths []string, t TrafficOptions) (*R
 		Report: tally.Report(read.Summary), SkippedLines: read.Files.SkippedLines, Skipped: append([]auditlog.Skip{}, read.Files.Skipped...),
 		Changed: len(c.files.ChangeNames()) > 0, Recorded: recorded && !e.Settings()[0].Since.IsZero(),
 	}
-	warnings, notes := leftOut(read.Files)
+	warnings, notes := read.leftOut()
 	result := &Result[TrafficReport]{Report: report, Source: c.Source(), Warnings: append(e.Warnings(), warnings...), Notes: append(e.Notes(), notes...)}
 	// The report abbreviates a ServiceAccount, and someone may have copied it from there.
 	name := t.Filter.User

@@ -60,7 +60,7 @@ func (q *queues) estimate(entries []entry, cut bool) {
 	}
 	start, firstEnd := q.prepare(entries)
 	for _, l := range q.levels {
-		if l.wholeFrom = math.MinInt64; cut {
+		if l.now, l.wholeFrom = start, math.MinInt64; cut {
 			l.wholeFrom = firstEnd
 		}
 	}
