@@ -85,7 +85,7 @@ func sameOrigin(a, b *Diagnosis) bool {
 	switch {
 	case len(a.Culprits) > 0 && len(b.Culprits) > 0:
 		return slices.ContainsFunc(a.Culprits, func(x Culprit) bool {
-			return slices.ContainsFunc(b.Culprits, func(y Culprit) bool { return x.isLike(y) })
+			return slices.ContainsFunc(b.Culprits, x.isLike)
 		})
 	case a.Kind == KindSlow && b.Kind == KindSlow && a.namesCause() && b.namesCause():
 		return a.Slow.Webhook == b.Slow.Webhook
