@@ -148,7 +148,11 @@ func (e *Evidence) Notes() []string {
 		notes = append(notes, cut...)
 	}
 	for _, moment := range e.found.Moments {
-		notes = append(notes, momentNotes(moment, slices.Contains(e.found.Covered, moment))...)
+		if !e.found.IsUndatedBesideOthers(moment) {
+			notes = append(notes, momentNotes(moment, slices.Contains(e.found.Covered, moment))...)
+		} else if !e.HasRequests() { // Beside logs, its object counts are what it is there for.
+			notes = append(notes, fmt.Sprintf("there is no time in %s, so the recording is used instead", words.List(moment.Files, namesShown)))
+		}
 	}
 	return abridged(append(notes, datingNotes(e.ServerLogs)...))
 }
@@ -163,7 +167,7 @@ func momentNotes(m *saved.Moment, covered bool) (notes []string) {
 		notes = append(notes, fmt.Sprintf("there is no time in %s, so the file's is used: %s", files, m.Time.Format(time.RFC3339)))
 	}
 	if m.Trimmed {
-		notes = append(notes, fmt.Sprintf("fewer requests are listed than counted in %s, so other clients may be missing", files))
+		notes = append(notes, fmt.Sprintf("fewer requests are listed than counted in %s, so other clients may be missing. Ask for the whole dump", files))
 	}
 	if m.Unnamed > 0 {
 		notes = append(notes, fmt.Sprintf("the user is unknown for %s in %s. Save the dump with: kubectl get --raw '/debug/api_priority_and_fairness/dump_requests?includeRequestDetails=1'",

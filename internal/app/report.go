@@ -129,7 +129,7 @@ func (r *review) mergeLogs(ctx context.Context, settings *observed.Settings) (er
 
 // addLogged reads the logs again, now that the incidents are known.
 func (r *review) addLogged(ctx context.Context) error {
-	logged := postmortem.NewLogged(r.Report)
+	logged := postmortem.NewLogged(r.Report, r.replayer.After)
 	r.replayer.Filter.Since = r.Within.Start
 	read, err := r.evidence.Requests(ctx, r.replayer, r.Progress, logged.Add)
 	if err == nil && read.Period != nil {

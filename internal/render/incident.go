@@ -80,6 +80,10 @@ func describeIncident(i *postmortem.Incident, number int, clock clock, wide bool
 	}
 	add("At worst", onServer(d)+cause(d))
 	add("Sent by", senders(i.Senders))
+	if len(i.Habits) > 0 {
+		h := i.Habits[0]
+		add("Habit", fmt.Sprintf("%s (%s). %s.", habitWords[h.Kind].name, h.Request, HabitFix(h)))
+	}
 	label := "Victims"
 	for _, line := range incidentVictims(i, shown) {
 		add(label, line)
@@ -198,7 +202,7 @@ func incidentVictims(i *postmortem.Incident, shown int) (lines []string) {
 func unexplainedWaiters(d *diagnose.Diagnosis) string {
 	var names []string
 	for _, flow := range d.Victims {
-		names = append(names, Client(flow))
+		names = append(names, fmt.Sprintf("%s for up to %s", Client(flow), words.Seconds(flow.Mean.LongestWait.Seconds())))
 	}
 	return words.List(names, 3)
 }

@@ -34,14 +34,14 @@ func describeReport(r *postmortem.Report, wide bool) reportText {
 	for i := range r.Incidents {
 		t.Described = append(t.Described, describeIncident(&r.Incidents[i], i+1, clock, wide))
 	}
-	t.ClientTable.headers = []string{"CLIENT", "SEAT-SECONDS", "SHARE", "LEVEL", "TOP REQUEST"}
+	t.ClientTable.headers = []string{"CLIENT", "SEAT-SECONDS", "SHARE", "ROLE", "TOP REQUEST"}
 	for i, c := range r.Clients {
 		name := model.ShortUser(c.User)
 		if c.Users > 1 {
 			name += fmt.Sprintf(" (%d)", c.Users)
 		}
 		if wide || i < 5 {
-			t.ClientTable.add(name, words.Rate(c.SeatSeconds), percent(c.Share), c.Level, c.Request)
+			t.ClientTable.add(name, words.Rate(c.SeatSeconds), percent(c.Share), role(r, c), c.Request)
 		}
 	}
 	t.LevelTable.headers = []string{"LEVEL", "PEAK DEMAND", "LIMIT THEN", "NOMINAL", "429s", "AT"}
@@ -57,6 +57,21 @@ func describeReport(r *postmortem.Report, wide bool) reportText {
 	return t
 }
 
+// role keeps a costly victim, such as the caller of a slow webhook, from being taken for a cause.
+func role(r *postmortem.Report, c postmortem.Client) string {
+	role := None
+	for n := range r.Incidents {
+		i := &r.Incidents[n]
+		if slices.ContainsFunc(i.Diagnosis.Culprits, func(culprit diagnose.Culprit) bool { return culprit.User == c.User || culprit.Members()[c.User] }) {
+			return "cause"
+		}
+		if slices.ContainsFunc(i.Victims, func(v diagnose.Victim) bool { return v.User == c.User }) {
+			role = "victim"
+		}
+	}
+	return role
+}
+
 func reportHeadline(r *postmortem.Report) string {
 	start, end := r.Period.Start.UTC(), r.Period.End.UTC()
 	when := fmt.Sprintf("from %s to %s UTC", start.Format(time.DateTime), end.Format(time.TimeOnly))
@@ -67,7 +82,7 @@ func reportHeadline(r *postmortem.Report) string {
 	}
 	switch n := len(r.Incidents); {
 	case n > 0:
-		return words.Count(n, "incident") + " " + when + "."
+		return words.Count(n, "incident") + " in the evidence " + when + "."
 	case len(r.Gaps) > 0:
 		return "No incident " + when + ", as far as the evidence goes."
 	case len(r.Bursts) > 0 || r.Period.Duration() < diagnose.OpenAfter:
@@ -129,7 +144,7 @@ func reportSources(r *postmortem.Report) []string {
 		}
 	}
 	add(slices.ContainsFunc(r.Incidents, func(i postmortem.Incident) bool { return i.From == postmortem.FromLogs }) || !e.Sampled,
-		"Queues were rebuilt from logged requests. A recording has the real ones.")
+		"Queues and waits are estimated from logged requests. A recording has the real ones.")
 	add(r.ClientsFrom == postmortem.FromSamples, "Seat-seconds are from one dump a second, so light clients are rough.")
 	add(r.ClientsFrom == postmortem.FromLogs, "Seat-seconds are from the logs.")
 	add(r.ClientsFrom == postmortem.FromLogs && e.SeatsLowerBound, "Seats are a lower bound. For object counts, add a saved /metrics scrape.")

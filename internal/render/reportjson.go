@@ -3,6 +3,7 @@ package render
 import (
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/traffic"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
@@ -28,6 +29,7 @@ type reportIncidentJSON struct {
 	IncidentJSON
 	From    postmortem.Origin    `json:"from"`
 	Changes []postmortem.Attempt `json:"configChanges"`
+	Habits  []traffic.Habit      `json:"habits"`
 	postmortem.Senders
 }
 
@@ -40,7 +42,7 @@ func NewReportJSON(r *postmortem.Report) ReportJSON {
 	}
 	for n := range r.Incidents {
 		i := &r.Incidents[n]
-		incident := reportIncidentJSON{NewIncidentJSON(&i.Incident, ""), i.From, orEmpty(i.Changes), i.Senders}
+		incident := reportIncidentJSON{NewIncidentJSON(&i.Incident, ""), i.From, orEmpty(i.Changes), orEmpty(i.Habits), i.Senders}
 		incident.Next = nextAfterwards(i)
 		for _, names := range []*postmortem.Names{&incident.Programs, &incident.Pods, &incident.Nodes, &incident.Addresses} {
 			names.Top = orEmpty(names.Top)

@@ -121,7 +121,7 @@ func (p *Page) trafficVerdict(r *traffic.Report) {
 	add(r.Unanswered, "had no response in the log, so a 429 or impersonation would not show")
 	add(r.Bypassed, "more bypassed APF, as exec and logs do")
 	add(r.Refused, "more failed authentication or impersonation, before APF")
-	add(r.FilteredOut, "more did not pass the filters")
+	add(r.FilteredOut, "more are outside --since, --until, --as or --as-group")
 	p.table(apart)
 	if r.Period == nil && r.LogPeriod != nil {
 		p.line("The log runs %s.", trafficPeriod(r.LogPeriod))

@@ -21,12 +21,14 @@ const (
 
 // trafficClients gives a block to each client that is first, costly or has a habit.
 func (p *Page) trafficClients(r *traffic.Report) {
-	shown, withHabits := 0, []string{}
+	shown, withHabits, crowd := 0, []string{}, crowdOf(r)
 	for i := range r.Clients() {
 		c := &r.Clients()[i]
 		costly := c.SeatSeconds.Value > 0 && c.SeatSeconds.Value >= leastBlockShare*r.SeatSeconds.Value
+		// Beside a crowd, the costliest single user may well be its victim.
+		outweighed := crowd.SeatSeconds > 4*c.SeatSeconds.Value
 		switch {
-		case p.Wide && (i < trafficRows || len(c.Habits) > 0), shown < clientBlocks && (i == 0 || costly || len(c.Habits) > 0):
+		case p.Wide && (i < trafficRows || len(c.Habits) > 0), shown < clientBlocks && ((i == 0 || costly) && !outweighed || len(c.Habits) > 0):
 			p.trafficClient(r, c)
 			shown++
 		case len(c.Habits) > 0:

@@ -81,7 +81,14 @@ func CostBasis(r *traffic.Report) []string {
 func (p *Page) trafficCost(r *traffic.Report) {
 	if clients := r.Clients(); r.SeatSeconds.Value > 0 && len(clients) > 0 {
 		top := slices.MaxFunc(clients, func(a, b traffic.Client) int { return cmp.Compare(a.SeatSeconds.Value, b.SeatSeconds.Value) })
-		p.line("They cost %s, %s of that from %s.", seatSecondsPhrase(r.SeatSeconds), costShare(top.SeatSeconds.Value, r.SeatSeconds.Value), GroupName(r.By, top.Name))
+		who, cost, crowd := GroupName(r.By, top.Name), top.SeatSeconds.Value, crowdOf(r)
+		if crowd.SeatSeconds > cost {
+			who, cost = fmt.Sprintf("%d ServiceAccounts in %s", crowd.Accounts, crowd.Namespace), crowd.SeatSeconds
+		}
+		p.line("They cost %s, %s of that from %s.", seatSecondsPhrase(r.SeatSeconds), costShare(cost, r.SeatSeconds.Value), who)
+		if cost == top.SeatSeconds.Value && isHeldUp(&top) {
+			p.line("Its requests were slow to run, so it may be a victim: see kubectl apf report.")
+		}
 	}
 	for _, sentence := range CostBasis(r) {
 		p.line("%s", sentence)
@@ -113,8 +120,18 @@ func profileRows(r *traffic.Report) int {
 	return min(max(notable, trafficRows/2), trafficRows)
 }
 
-func (p *Page) trafficCrowd(r *traffic.Report) {
+func isHeldUp(c *traffic.Client) bool { return len(c.Costliest) > 0 && c.Costliest[0].HeldUp() }
+
+// crowdOf is zero unless the users of one namespace cost much together.
+func crowdOf(r *traffic.Report) traffic.Crowd {
 	if crowd := traffic.CostliestCrowd(r.Users); r.By == traffic.ByUser && crowd.SeatSeconds > 2*leastBlockShare*r.SeatSeconds.Value {
+		return crowd
+	}
+	return traffic.Crowd{}
+}
+
+func (p *Page) trafficCrowd(r *traffic.Report) {
+	if crowd := crowdOf(r); crowd.Accounts > 0 {
 		p.line("%d ServiceAccounts in %s cost %s together (--by=namespace).", crowd.Accounts, crowd.Namespace, costShare(crowd.SeatSeconds, r.SeatSeconds.Value))
 	}
 }

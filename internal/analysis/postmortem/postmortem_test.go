@@ -134,10 +134,11 @@ func TestLogsNameThePodsThatSentTheCostlyRequest(t *testing.T) {
 	n := sampled().calm(20).flood("alice", 30).calm(60)
 	r := n.Report()
 	get := r.Incidents[0].Diagnosis.Culprits[0].TopRequest
-	logged := postmortem.NewLogged(r)
+	logged := postmortem.NewLogged(r, n.Config)
+	schema := n.Config.Schema(observedtest.Accounts)
 	add := func(user, pod string, kind model.RequestKind, second int, latency time.Duration, outcome replay.Outcome) {
 		logged.Add(&replay.Request{
-			User: user, Pod: pod, Kind: kind, Schema: n.Config.Schema(observedtest.Accounts),
+			User: user, Pod: pod, Kind: kind, Schema: schema, Before: schema,
 			Arrived: at(second), Latency: model.Some(latency), Seats: 1, Outcome: outcome,
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diff"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/traffic"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
@@ -83,7 +84,8 @@ type Incident struct {
 	Changes []Attempt
 	// Chart is of its level, from a little before to a little after. It is empty if no level is concerned.
 	Chart Chart
-	// Senders and Suffered are empty unless logs cover it. Suffered is by victim.
+	// The rest are empty unless logs cover it. Habits are the culprit's, and Suffered is by victim.
+	Habits   []traffic.Habit
 	Senders  Senders
 	Suffered map[string]Suffering
 }
@@ -128,7 +130,7 @@ const (
 	EffectUnknown Effect = "unknown"
 )
 
-// Senders are where an incident's culprits sent their requests from, the costliest first.
+// Senders are where an incident's costly or slow requests came from, the costliest first.
 type Senders struct {
 	Programs  Names `json:"programs"`
 	Pods      Names `json:"pods"`

@@ -54,6 +54,14 @@ type Program struct {
 type Kind struct {
 	Share
 	Cost
+	// oneObject is set for a request that has no size to make it slow.
+	oneObject bool
+}
+
+// HeldUp reports whether its cost may be the server's doing: each request is for one object, and yet holds its seat for long.
+func (k Kind) HeldUp() bool {
+	const slowSeconds = 0.1
+	return k.oneObject && k.SeatSeconds.Value >= slowSeconds*float64(k.Requests-k.Throttled) && k.SeatSeconds.Value >= leastSeatSeconds
 }
 
 func (k Kind) rank() rank   { return rank{k.Share, k.SeatSeconds.Value} }
@@ -92,6 +100,7 @@ type ofClient[T comparable] struct {
 }
 
 type clientKindRow struct {
+	oneObject bool
 	spending
 	scope
 }
@@ -126,6 +135,7 @@ func (t *clientTally) charge(c *charge, from *sender) {
 	ofKind, _ := t.kinds.row(ofClient[string]{client.id, c.kind.text})
 	ofKind.charge(c)
 	ofKind.cover(c)
+	ofKind.oneObject = c.Kind.Resource != "" && !model.IsCollectionVerb(c.Kind.Verb)
 	ofSender, _ := t.senders.row(ofClient[sender]{client.id, *from})
 	ofSender.add(c.amount)
 	t.waiting.charge(c, client.id)
@@ -137,7 +147,7 @@ func (t *clientTally) lossy() bool { return t.clients.lossy || t.kinds.lossy || 
 func (t *clientTally) report(reads *reads) []Client {
 	kinds, senders, names := map[clientID][]Kind{}, map[clientID][]senderAmount{}, map[clientID]string{}
 	for key, r := range t.kinds.rows {
-		kinds[key.client] = append(kinds[key.client], Kind{Share{r.describe(key.what), r.Counts}, r.cost()})
+		kinds[key.client] = append(kinds[key.client], Kind{Share{r.describe(key.what), r.Counts}, r.cost(), r.oneObject})
 	}
 	for key, r := range t.senders.rows {
 		senders[key.client] = append(senders[key.client], senderAmount{key.what, r})

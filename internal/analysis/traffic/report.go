@@ -181,7 +181,7 @@ func (t *Tally) fillConfiguration(r *Report) {
 func (t *Tally) costliestKinds() []Kind {
 	kinds := make([]Kind, 0, len(t.kinds.rows))
 	for _, row := range t.kinds.rows {
-		kinds = append(kinds, Kind{Share{row.text, row.Counts}, row.cost()})
+		kinds = append(kinds, Kind{Share: Share{row.text, row.Counts}, Cost: row.cost()})
 	}
 	return slices.Clone(sorted(kinds, Costliest)[:min(len(kinds), requestKindsKept)])
 }

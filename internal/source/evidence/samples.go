@@ -38,6 +38,12 @@ func (f *Files) Survey(ctx context.Context) ([]observed.DatedSettings, model.Sto
 	return settings, storage, err
 }
 
+// IsUndatedBesideOthers reports whether a moment is left out of the samples. A file's
+// time is only that of its last copy, so it must not stretch a period that other evidence dates.
+func (f *Files) IsUndatedBesideOthers(m *saved.Moment) bool {
+	return !m.Dated && f.Has(observed.EvidenceRecording, observed.EvidenceAuditLog, observed.EvidenceServerLog)
+}
+
 // Samples emits those of the recordings, and each saved moment at its time.
 func (f *Files) Samples(ctx context.Context, emit func(observed.Sample)) error {
 	f.Covered = nil
@@ -46,7 +52,7 @@ func (f *Files) Samples(ctx context.Context, emit func(observed.Sample)) error {
 	var recorded observed.Sample
 	emitBefore := func(next time.Time) (emitted bool) {
 		for ; len(moments) > 0 && (next.IsZero() || moments[0].Time.Before(next)); moments = moments[1:] {
-			if m := moments[0]; m.Time.Sub(recorded.Time) < nearRecording || next.Sub(m.Time).Abs() < nearRecording {
+			if m := moments[0]; f.IsUndatedBesideOthers(m) || m.Time.Sub(recorded.Time) < nearRecording || next.Sub(m.Time).Abs() < nearRecording {
 				f.Covered = append(f.Covered, m)
 			} else {
 				f.emitMoment(m, recorded.Config == nil, emit)
