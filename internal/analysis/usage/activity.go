@@ -16,29 +16,24 @@ type timings struct {
 	execution observed.Total
 	// earlier is the execution time from the server's start to that of the window.
 	earlier observed.Total
-	// longestWait, in seconds, is the most that any request can have waited.
-	longestWait float64
 }
 
 // defaultWaitLimit, in seconds, is a quarter of the server's default timeout.
 const defaultWaitLimit = 15
 
 // waitQuantile does not interpolate past what was possible: time-outs fall just inside a bucket that reaches to twice the limit.
-func (t *timings) waitQuantile(q float64) model.Maybe[float64] {
+func (t *timings) waitQuantile(q, longest float64) model.Maybe[float64] {
 	wait := t.wait.Quantile(q, t.bounds)
 	bucket, _ := slices.BinarySearch(t.bounds, wait.Value)
 	if bucket > 0 {
-		wait.Value = max(min(wait.Value, t.longestWait), t.bounds[bucket-1])
+		wait.Value = max(min(wait.Value, longest), t.bounds[bucket-1])
 	}
 	return wait
 }
 
 // seenWaiting takes the longest wait that the dumps showed, and the time by which a request can have outlasted them.
 func (a Activity) seenWaiting(longest, unseen float64) Activity {
-	if a.timings != nil {
-		a.timings = new(*a.timings)
-		a.timings.longestWait = min(longest+unseen, max(longest, defaultWaitLimit))
-	}
+	a.longestWait = min(longest+unseen, max(longest, defaultWaitLimit))
 	return a.withTimes()
 }
 
@@ -54,7 +49,7 @@ func (a Activity) withTimes() Activity {
 	if t := a.timings; t != nil {
 		a.Execution = t.execution.Mean()
 		if !a.WaitsUnread {
-			a.WaitP50, a.WaitP99 = t.waitQuantile(0.5), t.waitQuantile(0.99)
+			a.WaitP50, a.WaitP99 = t.waitQuantile(0.5, a.longestWait), t.waitQuantile(0.99, a.longestWait)
 		}
 	}
 	return a
@@ -70,6 +65,7 @@ func (a Activity) plus(b Activity) Activity {
 		RejectedTotal:       addByReason(a.RejectedTotal, b.RejectedTotal),
 		WaitsUnread:         a.WaitsUnread || b.WaitsUnread,
 		timings:             a.timings.plus(b.timings),
+		longestWait:         max(a.longestWait, b.longestWait),
 	}.withTimes()
 }
 
@@ -92,7 +88,7 @@ func (t *timings) plus(other *timings) *timings {
 	if t == nil || other == nil {
 		return nil
 	}
-	both := &timings{execution: t.execution.Plus(other.execution), earlier: t.earlier.Plus(other.earlier), longestWait: max(t.longestWait, other.longestWait)}
+	both := &timings{execution: t.execution.Plus(other.execution), earlier: t.earlier.Plus(other.earlier)}
 	switch {
 	case len(t.wait) == 0:
 		both.wait, both.bounds = other.wait, other.bounds

@@ -85,7 +85,7 @@ func flowOf(user string, family model.Family, entries []*entry, waitingOnly bool
 	f := Flow{Level: entries[0].level, User: user, Family: family, Users: 1, entries: entries}
 	var now inflight
 	for _, e := range entries {
-		now, f.Mean = now.plus(e.inflight), f.Mean.Plus(e.mean)
+		now, f.Mean = now.plus(*e.now), f.Mean.Plus(e.mean)
 	}
 	f.Executing, f.SeatsInUse = when(!waitingOnly, now.executing), when(!waitingOnly, now.seats)
 	f.Queued, f.OldestWait = now.queued, when(now.queued > 0, now.oldestWait.Seconds())
@@ -144,16 +144,30 @@ func sortFlows(flows []*Flow) {
 }
 
 // partition keeps the order in which keys first come. It leaves out items for which key reports false.
-func partition[T any, K comparable](items []T, key func(T) (K, bool)) (parts [][]T) {
-	index := map[K]int{}
+func partition[T any, K comparable](items []T, key func(T) (K, bool)) [][]T {
+	// Counting first lets the parts share one array.
+	const leftOut = -1
+	index, partOf, sizes := map[K]int{}, make([]int, len(items)), make([]int, 0, len(items))
 	for i, item := range items {
 		k, wanted := key(item)
-		switch at, seen := index[k]; {
-		case !wanted:
-		case seen:
-			parts[at] = append(parts[at], item)
-		default: // Most parts have one item, and need no memory of their own.
-			index[k], parts = len(parts), append(parts, items[i:i+1:i+1])
+		if !wanted {
+			partOf[i] = leftOut
+			continue
+		}
+		at, seen := index[k]
+		if !seen {
+			at, index[k], sizes = len(sizes), len(sizes), append(sizes, 0)
+		}
+		partOf[i] = at
+		sizes[at]++
+	}
+	parts, room := make([][]T, len(sizes)), make([]T, len(items))
+	for at, size := range sizes {
+		parts[at], room = room[:0:size], room[size:]
+	}
+	for i, at := range partOf {
+		if at != leftOut {
+			parts[at] = append(parts[at], items[i])
 		}
 	}
 	return parts

@@ -77,7 +77,7 @@ func TestOwnPollsAreNobodysLoad(t *testing.T) {
 
 func TestNoWaitQuantileExceedsWhatWasPossible(t *testing.T) {
 	// Every request timed out, just after 15 s. Interpolating would give 29.85.
-	timedOut := Activity{timings: &timings{bounds: []float64{10, 15, 30}, wait: observed.Buckets{0, 0, 100, 100}, longestWait: defaultWaitLimit}}
+	timedOut := Activity{timings: &timings{bounds: []float64{10, 15, 30}, wait: observed.Buckets{0, 0, 100, 100}}, longestWait: defaultWaitLimit}
 	expect(t, "p99", timedOut.withTimes().WaitP99.Value, 15)
 	expect(t, "p99 where longer waits were seen", timedOut.seenWaiting(20, 1).WaitP99.Value, 20)
 

@@ -84,7 +84,7 @@ func float(n model.Maybe[int]) model.Maybe[float64] {
 	return model.Maybe[float64]{Value: float64(n.Value), Known: n.Known}
 }
 
-func (t timeline) with(p point) timeline {
+func (t *timeline) add(p point) {
 	switch {
 	case t.open.at.IsZero():
 	case t.open.at.Unix() == p.at.Unix():
@@ -101,11 +101,10 @@ func (t timeline) with(p point) timeline {
 		}
 	}
 	t.open = p
-	return t
 }
 
 // peak is zero if nothing is known since then.
-func (t timeline) peak(series Series, since time.Time) float64 {
+func (t *timeline) peak(series Series, since time.Time) float64 {
 	var peak float32
 	for i, p := len(t.points), &t.open; p.at.After(since); i, p = i-1, &t.points[i-1] {
 		if p.values[series] > peak {
@@ -130,21 +129,24 @@ func (h History) Previous(series Series) (value model.Maybe[float64], earlier ti
 }
 
 // timelines are those of the levels that still exist.
-type timelines map[string]timeline
+type timelines map[string]*timeline
 
 // update gives each level its history, with a new point if there is news.
 // The levels' numbers hold until they expire; if they already have, a gap starts.
 func (old timelines) update(levels []Level, now, expires time.Time, hasNews, usersKnown bool) timelines {
 	updated, own := make(timelines, len(levels)), make([]timeline, len(levels))
 	for i := range levels {
-		t := old[levels[i].Name]
+		t := &own[i]
+		if before := old[levels[i].Name]; before != nil {
+			*t = *before // Snapshots still hold the old one.
+		}
 		switch expired := expires.Before(now); {
 		case expired && t.open.expires.After(now):
 			t.open.expires = now
 		case !expired && hasNews:
-			t = t.with(pointOf(&levels[i], now, expires, usersKnown))
+			t.add(pointOf(&levels[i], now, expires, usersKnown))
 		}
-		updated[levels[i].Name], own[i], levels[i].History = t, t, History{own[i : i+1 : i+1]}
+		updated[levels[i].Name], levels[i].History = t, History{own[i : i+1 : i+1]}
 	}
 	return updated
 }
@@ -201,7 +203,7 @@ func (h History) Holders(since time.Time) (names []string) {
 	return names
 }
 
-func (t timeline) after(at time.Time) int {
+func (t *timeline) after(at time.Time) int {
 	return sort.Search(len(t.points), func(i int) bool { return t.points[i].at.After(at) })
 }
 

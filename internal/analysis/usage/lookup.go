@@ -36,7 +36,7 @@ func (l *Level) IsIdle() bool {
 	executing := l.Executing.Value
 	for _, e := range l.Clients.entries {
 		if e.ownPoll {
-			executing -= e.executing
+			executing -= e.now.executing
 		}
 	}
 	return (l.Executing.Known || l.IsExempt() && l.Queued.Known) && executing <= 0 && l.Queued.Value == 0 && l.RejectedPerSecond.Value == 0 &&

@@ -20,7 +20,7 @@ type measurement struct {
 	limits                  map[string]model.Limits
 	demand                  map[string]float64
 	recent                  recentMetrics
-	states                  map[string]observed.LevelState
+	states                  []observed.LevelState
 	levelsHeld, schemasHeld map[string]inflight
 	// rowsCurrent is set if the rows came with the latest dump, and rowsComplete if they are also every request.
 	rowsCurrent, rowsComplete bool
@@ -29,7 +29,7 @@ type measurement struct {
 func (s *server) measure(c *configuration) Load {
 	m := measurement{
 		server: s, configuration: c, release: s.version(c.config),
-		states: map[string]observed.LevelState{}, levelsHeld: map[string]inflight{}, schemasHeld: map[string]inflight{},
+		levelsHeld: map[string]inflight{}, schemasHeld: map[string]inflight{},
 	}
 	load := Load{Users: UsersUnknown, Process: noProcess()}
 	if metrics := s.metrics.value; metrics != nil {
@@ -44,9 +44,7 @@ func (s *server) measure(c *configuration) Load {
 		}
 	}
 	if dump := s.dump.value; dump != nil {
-		for _, state := range dump.Levels {
-			m.states[state.Name] = state
-		}
+		m.states = dump.Levels
 	}
 	if requests := s.requests.value; requests != nil {
 		load.Requests, load.UntrustedRows, load.Users = requests.Rows, requests.Untrusted, UsersAll
@@ -69,39 +67,51 @@ func (s *server) measure(c *configuration) Load {
 }
 
 func (m *measurement) levels() []Level {
-	names := map[string]bool{}
+	names := make([]string, 0, 32) // Most clusters need no more, so it stays off the heap.
 	if m.config != nil {
 		for _, level := range m.config.Levels {
-			names[level.Name] = true
+			names = append(names, level.Name)
 		}
 	}
-	for name, state := range m.states {
+	for _, state := range m.states {
 		// A dump can know of a level before the configuration does.
 		if state.Draining || !m.dump.at.Before(m.configured) {
-			names[name] = true
+			names = append(names, state.Name)
 		}
 	}
 	if m.dump.value == nil { // The series of deleted levels stay, so they alone prove nothing.
 		for name, activity := range m.recent.levels {
 			if m.config == nil || activity.Executing.Value+activity.Queued.Value > 0 && !m.metrics.at.Before(m.configured) {
-				names[name] = true
+				names = append(names, name)
 			}
 		}
 		for name := range m.limits {
 			if m.config == nil {
-				names[name] = true
+				names = append(names, name)
 			}
 		}
 	}
+	slices.Sort(names)
+	names = slices.Compact(names)
 	levels := make([]Level, 0, len(names))
-	for _, name := range slices.Sorted(maps.Keys(names)) {
+	for _, name := range names {
 		levels = append(levels, m.level(name))
 	}
 	return levels
 }
 
+// state is empty for a level that the dump lacks.
+func (m *measurement) state(name string) observed.LevelState {
+	for i := len(m.states) - 1; i >= 0; i-- {
+		if m.states[i].Name == name {
+			return m.states[i]
+		}
+	}
+	return observed.LevelState{}
+}
+
 func (m *measurement) level(name string) Level {
-	state, limits, rows := m.states[name], m.limits[name], m.levelsHeld[name]
+	state, limits, rows := m.state(name), m.limits[name], m.levelsHeld[name]
 	level := Level{
 		Name: name, Draining: state.Draining, Activity: m.recent.of(m.recent.levels, name),
 		OldestWait: rows.oldestWait, queuedSeats: rows.queuedSeats, Clients: m.clientsOf(name),

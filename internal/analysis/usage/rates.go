@@ -163,6 +163,7 @@ func activityOf(metrics *observed.Metrics, before, after observed.SchemaMetrics,
 		Queued:     when(metrics.Has(observed.FamilyQueued), after.Queued),
 
 		WaitsUnread: !metrics.Has(observed.FamilyWait),
+		longestWait: defaultWaitLimit,
 	}
 	if metrics.Has(observed.FamilyRejected) {
 		a.RejectedTotal = make(map[model.Reason]int, len(after.Rejected))
@@ -180,10 +181,9 @@ func activityOf(metrics *observed.Metrics, before, after observed.SchemaMetrics,
 	}
 	execution := after.Execution.Since(before.Execution)
 	a.timings = &timings{
-		bounds:      metrics.WaitBounds,
-		longestWait: defaultWaitLimit,
-		execution:   observed.Total{Sum: execution.Sum / seconds, Count: execution.Count / seconds},
-		earlier:     before.Execution,
+		bounds:    metrics.WaitBounds,
+		execution: observed.Total{Sum: execution.Sum / seconds, Count: execution.Count / seconds},
+		earlier:   before.Execution,
 	}
 	if len(after.Wait) == len(metrics.WaitBounds)+1 && (before.Wait == nil || len(before.Wait) == len(after.Wait)) {
 		// Subtracting before scaling keeps an unchanged count at exactly zero.

@@ -3,6 +3,7 @@ package usage
 import (
 	"math/bits"
 	"time"
+	"unique"
 )
 
 // SeatTime is what some requests took of a level, and suffered in it. Its numbers are means over a window.
@@ -53,11 +54,17 @@ func (a SeatTime) Width() float64 {
 
 // entry is an entryKey over a window.
 type entry struct {
-	// reported is from the latest dump, and has no requests if that lacks the entry.
-	reported
+	// identity is from the last dump that had the entry.
+	*identity
+	// now is from the latest dump, and has no requests if that lacks the entry.
+	now   *inflight
+	users int
 	level string
 	mean  SeatTime
 }
+
+// noRequests is shared by the entries that the latest dump lacks.
+var noRequests inflight
 
 // wideLevel is the mean width of executing requests from which wide ones hold most of the seats.
 const wideLevel = 1.5
@@ -73,7 +80,7 @@ func (w Window) entriesOf(name string) []entry {
 	if largest == 0 {
 		return nil
 	}
-	entries, index := make([]entry, 0, largest+min(largest, maxEntries)), make(map[entryKey]int, largest)
+	entries, index := make([]entry, 0, largest+min(largest, maxEntries)), make(map[unique.Handle[entryKey]]int, largest)
 	// A victim's narrow requests can fill the queue, while the level's own count shows that wide ones hold the seats.
 	onlyWideWeigh := executing > 0 && float64(seats) >= wideLevel*float64(executing)
 
@@ -85,12 +92,12 @@ func (w Window) entriesOf(name string) []entry {
 		}
 		for j := range level.entries {
 			r := &level.entries[j]
-			at, seen := index[r.entryKey]
+			at, seen := index[r.id]
 			if !seen {
-				at, index[r.entryKey] = len(entries), len(entries)
-				entries = append(entries, entry{reported: *r, level: name})
+				at, index[r.id] = len(entries), len(entries)
+				entries = append(entries, entry{identity: &r.identity, now: &r.inflight, users: r.users, level: name})
 				if i < len(w)-1 {
-					entries[at].inflight = inflight{}
+					entries[at].now = &noRequests
 				}
 			}
 			weight := r.seats
@@ -98,25 +105,27 @@ func (w Window) entriesOf(name string) []entry {
 				weight = r.queuedSeats
 			}
 			if e := &entries[at]; !r.ownPoll {
-				e.mean, e.users = e.mean.Plus(r.during(weights[i], weight, 1<<i)), max(e.users, r.users)
+				e.mean.count(&r.inflight, weights[i], weight, 1<<i)
+				e.users = max(e.users, r.users)
 			}
 		}
 	}
 	return entries
 }
 
-// during is the rows' part in the means of a window.
-func (a inflight) during(part float64, weight int, dump DumpSet) SeatTime {
-	t := SeatTime{
-		Seats: part * float64(a.seats), Executing: part * float64(a.executing),
-		Queued: part * float64(a.queued), QueuedSeats: part * float64(a.queuedSeats),
-		Weight: part * float64(weight), LongestWait: a.oldestWait, ran: part * a.ran.Seconds(),
-	}
+// count adds the rows of a dump that stands for a part of the window.
+func (a *SeatTime) count(rows *inflight, part float64, weight int, dump DumpSet) {
+	a.Seats += part * float64(rows.seats)
+	a.Executing += part * float64(rows.executing)
+	a.Queued += part * float64(rows.queued)
+	a.QueuedSeats += part * float64(rows.queuedSeats)
+	a.Weight += part * float64(weight)
+	a.ran += part * rows.ran.Seconds()
+	a.LongestWait = max(a.LongestWait, rows.oldestWait)
 	if weight > 0 {
-		t.HeldIn = dump
+		a.HeldIn |= dump
 	}
-	if a.queued > 0 {
-		t.WaitedIn = dump
+	if rows.queued > 0 {
+		a.WaitedIn |= dump
 	}
-	return t
 }

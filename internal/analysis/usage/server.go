@@ -36,8 +36,10 @@ type server struct {
 	scrapes  scrapes
 	watches  window[int]
 	window   Window
+	// scraped is what the latest scrape says of the release.
+	scraped model.Maybe[model.Version]
 	// clients keeps what has been worked out from the window.
-	clients map[string]Clients
+	clients map[string]*Clients
 	// recent is what the scrapes within the window differ by.
 	recent recentMetrics
 
@@ -57,12 +59,14 @@ func (s *server) observe(sample *observed.Sample) {
 		s.solve(observed.PartLevels, observed.PartRequests)
 		if dump.Requests != nil {
 			s.requests = reading[*observed.Requests]{at, dump.Requests}
-			s.window, s.clients = s.window.with(frameOf(at, dump)), map[string]Clients{}
+			s.window, s.clients = s.window.with(frameOf(at, dump)), map[string]*Clients{}
 		}
 	}
 	if sample.Metrics != nil {
 		s.countWatches(at, sample.Metrics)
 		s.metrics, s.recent = reading[*observed.Metrics]{at, sample.Metrics}, s.scrapes.add(at, sample.Metrics)
+		version, err := model.ParseVersion(sample.Metrics.Version)
+		s.scraped = when(err == nil, version)
 		s.solve(observed.PartMetrics)
 	}
 	for _, problem := range sample.Problems {
@@ -90,10 +94,14 @@ func (s *server) clientsOf(level string) Clients {
 	if s.window == nil {
 		return Clients{}
 	}
-	if _, known := s.clients[level]; !known {
-		s.clients[level] = s.window.Clients(level)
+	if known := s.clients[level]; known != nil {
+		return *known
 	}
-	return s.clients[level]
+	clients := s.window.Clients(level)
+	if len(clients.entries) > 0 { // An idle level costs less to work out than to keep.
+		s.clients[level] = new(clients)
+	}
+	return clients
 }
 
 func (s *server) solve(parts ...observed.Part) {
@@ -157,11 +165,9 @@ func (s *server) depthsExpire() time.Time {
 
 // staleness reports whether any number shown is out of date, and the failure behind that, if one is known.
 func (s *server) staleness(now time.Time) (stale bool, why []observed.Problem) {
-	shown := map[observed.Part]bool{
-		observed.PartLevels: s.dump.value != nil, observed.PartRequests: s.requests.value != nil, observed.PartMetrics: s.metrics.value != nil,
-	}
 	for _, problem := range s.problems {
-		if shown[problem.Part] {
+		if part := problem.Part; part == observed.PartLevels && s.dump.value != nil ||
+			part == observed.PartRequests && s.requests.value != nil || part == observed.PartMetrics && s.metrics.value != nil {
 			why = append(why, problem)
 		}
 	}
@@ -175,10 +181,8 @@ func (s *server) apfDisabled() bool {
 }
 
 func (s *server) version(config *model.Config) model.Maybe[model.Version] {
-	if metrics := s.metrics.value; metrics != nil && metrics.Version != "" {
-		if version, err := model.ParseVersion(metrics.Version); err == nil {
-			return model.Some(version)
-		}
+	if s.metrics.value != nil && s.scraped.Known {
+		return s.scraped
 	}
 	if config != nil {
 		return model.Some(config.Version)

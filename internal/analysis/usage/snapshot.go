@@ -140,6 +140,8 @@ type Activity struct {
 	WaitsUnread bool `json:"-"`
 
 	timings *timings
+	// longestWait, in seconds, is the most that any request can have waited.
+	longestWait float64
 }
 
 // Level is the state of one priority level.

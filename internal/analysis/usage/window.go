@@ -53,15 +53,22 @@ type entryKey struct {
 	ownPoll bool
 }
 
-// reported is an entry's rows in one dump.
-type reported struct {
+// identity is whose an entry's rows are.
+type identity struct {
 	entryKey
-	inflight
-	// users is how many a merged entry stands for.
-	users int
+	// id stands for the key, so that adding up a window hashes no names.
+	id unique.Handle[entryKey]
 	// distinguisher is that of the rows, unless they are split among several flows.
 	distinguisher string
 	split         bool
+}
+
+// reported is an entry's rows in one dump.
+type reported struct {
+	identity
+	inflight
+	// users is how many a merged entry stands for.
+	users int
 }
 
 // levelFrame is one level in one dump.
@@ -120,7 +127,7 @@ func frameOf(at time.Time, dump *observed.Dump) *frame {
 		at, seen := index[key]
 		if !seen {
 			at, index[key] = len(level.entries), len(level.entries)
-			level.entries = append(level.entries, reported{entryKey: key.entryKey, distinguisher: r.Distinguisher})
+			level.entries = append(level.entries, reported{identity: identity{entryKey: key.entryKey, id: unique.Make(key.entryKey), distinguisher: r.Distinguisher}})
 		}
 		e := &level.entries[at]
 		e.inflight, e.split = e.plus(inflightOf(r)), e.split || r.Distinguisher != e.distinguisher
@@ -178,7 +185,7 @@ func mergeLightest(entries []reported) []reported {
 		at, seen := index[key]
 		if !seen {
 			at, index[key] = len(kept), len(kept)
-			kept = append(kept, reported{entryKey: key, split: true})
+			kept = append(kept, reported{identity: identity{entryKey: key, id: unique.Make(key), split: true}})
 		}
 		kept[at].inflight = kept[at].plus(e.inflight)
 		kept[at].users++
