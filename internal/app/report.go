@@ -65,12 +65,14 @@ func (a *App) findIncidents(ctx context.Context, e *Evidence, o ReportOptions) (
 	}
 	r := &review{ReportOptions: o, evidence: e}
 	sampled, configured := postmortem.NewTimeline(postmortem.FromSamples, o.Within), false
+	restore := saveTime()
 	err := e.Samples(ctx, func(s observed.Sample) {
 		if configured = configured || s.Config != nil; s.Config == nil {
 			r.whole.Cover(s.Time)
 		}
 		sampled.Observe(s)
 	})
+	restore()
 	if err != nil {
 		return nil, err
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"runtime/debug"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -112,20 +110,4 @@ func (e *Evidence) Requests(ctx context.Context, replayer *replay.Replayer, prog
 		return nil, err
 	}
 	return &RequestSummary{summary, files}, nil
-}
-
-// SaveMemory tunes the garbage collector for a stream of requests, until restore is called.
-func SaveMemory() (restore func()) {
-	// Either setting would defeat the user's choice of the other, so both give way to it.
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return func() {}
-	}
-	// Most of the heap is the stream's fixed tables, which need no room to double.
-	percent := debug.SetGCPercent(40)
-	// With the tables full, collecting sooner keeps the whole process under 100 MB. The limit is soft.
-	limit := debug.SetMemoryLimit(66 << 20)
-	return func() {
-		debug.SetGCPercent(percent)
-		debug.SetMemoryLimit(limit)
-	}
 }

@@ -1,0 +1,28 @@
+package app
+
+import (
+	"os"
+	"runtime/debug"
+)
+
+// SaveMemory tunes the garbage collector for a stream of requests, until restore is called.
+// Most of the heap is the stream's fixed tables, which need no room to double.
+// With the tables full, collecting sooner keeps the whole process under 100 MB.
+func SaveMemory() (restore func()) { return tuneCollector(40, 66<<20) }
+
+// saveTime tunes it for a stream of samples, which leaves much garbage and keeps little.
+// The limit keeps the whole process under 200 MB.
+func saveTime() (restore func()) { return tuneCollector(400, 150<<20) }
+
+// tuneCollector sets what GOGC and GOMEMLIMIT do. The limit is soft.
+func tuneCollector(percent int, limit int64) (restore func()) {
+	// Either setting would defeat the user's choice of the other, so both give way to it.
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return func() {}
+	}
+	percent, limit = debug.SetGCPercent(percent), debug.SetMemoryLimit(limit)
+	return func() {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(limit)
+	}
+}
