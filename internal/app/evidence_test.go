@@ -121,6 +121,22 @@ func TestEvidenceIsKnownByItsContent(t *testing.T) {
 	}
 }
 
+func TestADirectoryGivesItsAuditLogs(t *testing.T) {
+	const ended = "2026-03-01T02:10:00.100000Z"
+	dir := kept{"audit-1.log.gz": gzipped(auditEvent(1, ended)), "audit-2.log": auditEvent(2, ended), "audit.log": "", "notes.txt": "a\nb\n"}.save(t)
+	e, events := evidenceOf(t, "", dir), 0
+	summary, err := auditlog.Read(t.Context(), e.AuditLogs, func(run []observed.AuditEvent) []struct{} { return make([]struct{}, len(run)) }, func(run []struct{}) { events += len(run) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	same(t, "events and skipped lines", []int{events, int(summary.SkippedLines)}, []int{2, 0})
+	notes := filepath.Join(dir, "notes.txt")
+	same(t, "other files", e.found.Strays, []string{filepath.Join(dir, "audit.log") + " (empty)", notes})
+
+	_, err = new(App).OpenEvidence(t.Context(), []string{dir, notes})
+	mentions(t, []string{fmt.Sprint(err)}, "no audit event")
+}
+
 func TestAPipedAuditLogIsWhole(t *testing.T) {
 	const events = 3000 // Several times what is read to know it.
 	e := evidenceOf(t, strings.Repeat(auditEvent(1, "2026-03-01T02:10:00.100000Z"), events), "-")

@@ -90,8 +90,5 @@ func leftOut(s *auditlog.Summary) (warnings, notes []string) {
 	if len(s.OtherFiles) > 0 {
 		notes = append(notes, "there is no audit event in "+words.List(s.OtherFiles, namesShown))
 	}
-	if len(s.Subdirectories) > 0 {
-		notes = append(notes, "subfolders are read only if named: "+words.List(s.Subdirectories, namesShown))
-	}
 	return warnings, notes
 }

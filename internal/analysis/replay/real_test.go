@@ -58,10 +58,9 @@ func (c capture) withServerLog(t *testing.T, r *Replayer) *Replayer {
 
 // replay reads the audit log, in whatever order reorder leaves it.
 func (c capture) replay(t *testing.T, r *Replayer, reorder func([]Record)) result {
-	logs, err := auditlog.Find([]string{"testdata/" + c.name + "-audit.log.gz"}, nil)
-	must(t, err)
+	logs := auditlog.Of([]auditlog.File{{Path: "testdata/" + c.name + "-audit.log.gz"}})
 	var records []Record
-	_, err = auditlog.Read(t.Context(), logs, r.Replay, func(run []Record) { records = append(records, run...) })
+	_, err := auditlog.Read(t.Context(), logs, r.Replay, func(run []Record) { records = append(records, run...) })
 	must(t, err)
 	if reorder != nil {
 		reorder(records)

@@ -145,7 +145,7 @@ func TestExportsGiveTheLogsOwnEvents(t *testing.T) {
 			forms = append(forms, indented(text), strings.ReplaceAll(indented(text), "\n", "\r\n"))
 		}
 		for _, text := range forms {
-			got, summary, err := readPaths(t.Context(), iotest.OneByteReader(strings.NewReader(text)), Stdin)
+			got, summary, err := readFiles(t.Context(), piped(iotest.OneByteReader(strings.NewReader(text))))
 			if err != nil || !reflect.DeepEqual(got, want) || summary.SkippedLines != 0 || summary.OtherEntries != others || !Recognize([]byte(text)) {
 				t.Errorf("%s: got %+v, %+v, %v from\n%s", name, got, summary, err, text)
 			}
@@ -300,7 +300,7 @@ func TestRefusalsGiveTheTrueReason(t *testing.T) {
 		{`{"ts":1,"msg":"HTTP","URI":"/api","auditID":"a`, "cut off", false},
 		{"kind: FlowSchema\n", "not an audit event", false},
 	} {
-		if _, _, err := readPaths(t.Context(), strings.NewReader(c.text), Stdin); err == nil || !strings.Contains(err.Error(), c.reason) {
+		if _, _, err := readFiles(t.Context(), piped(strings.NewReader(c.text))); err == nil || !strings.Contains(err.Error(), c.reason) {
 			t.Errorf("%s gave %v", c.text, err)
 		}
 		if Recognize([]byte(c.text)) != c.recognized {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"sync/atomic"
 )
 
@@ -18,9 +17,8 @@ type Logs struct {
 	// Size is their total in bytes as stored, or zero if one is a pipe.
 	Size int64
 
-	files          []file
-	subdirectories []string
-	read           atomic.Int64
+	files []file
+	read  atomic.Int64
 }
 
 type file struct {
@@ -61,50 +59,6 @@ func Of(files []File) *Logs {
 		l.Size = 0
 	}
 	return l
-}
-
-// Find lists the files that the paths name. A directory gives those directly inside it.
-func Find(paths []string, stdin io.Reader) (*Logs, error) {
-	l := &Logs{}
-	sized := true
-	for _, path := range paths {
-		if path == Stdin {
-			l.files, sized = append(l.files, file{path: path, stream: stdin}), false
-			continue
-		}
-		info, err := os.Stat(path)
-		switch {
-		case err != nil:
-		case info.IsDir():
-			err = l.addDir(path)
-		default:
-			l.files, sized = append(l.files, file{path: path}), sized && info.Mode().IsRegular()
-			l.Size += info.Size()
-		}
-		if err != nil {
-			return nil, unreadable(path, err)
-		}
-	}
-	if !sized {
-		l.Size = 0
-	}
-	return l, nil
-}
-
-func (l *Logs) addDir(dir string) error {
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		switch info, err := os.Stat(path); {
-		case err != nil: // A link to a log that has been rotated away.
-		case info.IsDir():
-			l.subdirectories = append(l.subdirectories, path)
-		case info.Mode().IsRegular():
-			l.files = append(l.files, file{path: path, inDir: true})
-			l.Size += info.Size()
-		}
-	}
-	return err
 }
 
 // BytesRead is how much of Size has been read. It may be called during Read.

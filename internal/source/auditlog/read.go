@@ -60,7 +60,7 @@ func Read[T any](ctx context.Context, logs *Logs, prepare func([]observed.AuditE
 	// Nothing waits for it to end, since it may be stuck on a pipe.
 	go p.split(ctx, logs)
 
-	summary := summaryBuilder{Summary: Summary{Subdirectories: logs.subdirectories}}
+	summary := summaryBuilder{}
 	for {
 		select {
 		case <-ctx.Done():

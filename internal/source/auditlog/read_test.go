@@ -52,18 +52,16 @@ func copied(events []observed.AuditEvent) (copies []observed.AuditEvent) {
 	return copies
 }
 
-func readPaths(ctx context.Context, stdin io.Reader, paths ...string) (events []observed.AuditEvent, summary *Summary, err error) {
-	logs, err := Find(paths, stdin)
-	if err != nil {
-		return nil, nil, err
-	}
-	summary, err = Read(ctx, logs, copied, func(run []observed.AuditEvent) { events = append(events, run...) })
+func piped(stdin io.Reader) File { return File{Path: Stdin, Size: -1, Stream: stdin} }
+
+func readFiles(ctx context.Context, files ...File) (events []observed.AuditEvent, summary *Summary, err error) {
+	summary, err = Read(ctx, Of(files), copied, func(run []observed.AuditEvent) { events = append(events, run...) })
 	return events, summary, err
 }
 
 func readText(t *testing.T, text string) ([]observed.AuditEvent, *Summary) {
 	t.Helper()
-	events, summary, err := readPaths(t.Context(), strings.NewReader(text), Stdin)
+	events, summary, err := readFiles(t.Context(), piped(strings.NewReader(text)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -208,25 +206,27 @@ func TestOrderOnAnyNumberOfCores(t *testing.T) {
 	}
 }
 
-func TestDir(t *testing.T) {
+func TestOnlyAFileThatIsNamedMustHoldEvents(t *testing.T) {
 	dir := t.TempDir()
+	var files []File
 	for name, text := range map[string]string{"audit-1.log.gz": zipped(line(0)), "audit-2.log": line(1), "audit.log": "", "notes.txt": "a\nb\n"} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
+		files = append(files, File{Path: filepath.Join(dir, name), InDir: true})
 	}
-	events, summary, err := readPaths(t.Context(), nil, dir)
+	events, summary, err := readFiles(t.Context(), files...)
 	if err != nil || len(events) != 2 || summary.SkippedLines != 0 || len(summary.OtherFiles) != 2 {
 		t.Errorf("got %d events, %+v, %v", len(events), summary, err)
 	}
-	if _, _, err = readPaths(t.Context(), nil, dir, filepath.Join(dir, "notes.txt")); err == nil || !strings.Contains(err.Error(), "no audit event in") {
+	if _, _, err = readFiles(t.Context(), append(files, File{Path: filepath.Join(dir, "notes.txt")})...); err == nil || !strings.Contains(err.Error(), "no audit event in") {
 		t.Errorf("a foreign file that is named gave %v", err)
 	}
 }
 
 func TestFailedReadIsAnError(t *testing.T) {
 	failure := errors.New("bad disk")
-	if _, _, err := readPaths(t.Context(), io.MultiReader(strings.NewReader(line(0)), iotest.ErrReader(failure)), Stdin); !errors.Is(err, failure) {
+	if _, _, err := readFiles(t.Context(), piped(io.MultiReader(strings.NewReader(line(0)), iotest.ErrReader(failure)))); !errors.Is(err, failure) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -239,7 +239,7 @@ func TestInterruptOnASilentPipe(t *testing.T) {
 		fmt.Fprintln(writer, line(0))
 		cancel()
 	}()
-	if _, _, err := readPaths(ctx, reader, Stdin); !errors.Is(err, context.Canceled) {
+	if _, _, err := readFiles(ctx, piped(reader)); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

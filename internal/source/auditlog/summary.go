@@ -21,8 +21,6 @@ type Summary struct {
 	Partial []string
 	// OtherFiles are empty, or were in a directory and hold no audit event. Their lines do not count as skipped.
 	OtherFiles []string
-	// Subdirectories were not read.
-	Subdirectories []string
 }
 
 // Skip is a line that gave no event.
@@ -88,8 +86,6 @@ func (l *summaryBuilder) close() (*Summary, error) {
 	switch {
 	case l.logs > 0:
 		return &l.Summary, nil
-	case len(l.Subdirectories) > 0:
-		return nil, fmt.Errorf("there is no audit event in the directory's own files\nSubdirectories are not read, so name the one with the logs: there is %s", words.List(l.Subdirectories, shown))
 	case len(l.OtherFiles) == 1 && l.refusal != nil:
 		return nil, l.refusal
 	case len(l.OtherFiles) > 0:
