@@ -3,7 +3,6 @@ package usage
 import (
 	"math/bits"
 	"time"
-	"unique"
 )
 
 // SeatTime is what some requests took of a level, and suffered in it. Its numbers are means over a window.
@@ -80,7 +79,7 @@ func (w Window) entriesOf(name string) []entry {
 	if largest == 0 {
 		return nil
 	}
-	entries, index := make([]entry, 0, largest+min(largest, maxEntries)), make(map[unique.Handle[entryKey]]int, largest)
+	entries, index := make([]entry, 0, largest+min(largest, maxEntries)), make(map[entryID]int, largest)
 	// A victim's narrow requests can fill the queue, while the level's own count shows that wide ones hold the seats.
 	onlyWideWeigh := executing > 0 && float64(seats) >= wideLevel*float64(executing)
 

@@ -2,6 +2,7 @@ package usage
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"strings"
 	"time"
@@ -53,11 +54,18 @@ type entryKey struct {
 	ownPoll bool
 }
 
+// entryID stands for an entryKey, so that adding up a window compares no names. It is a seeded hash,
+// since interning is slow where users come and go. Among 10,000 entries, two collide once in 10^11 windows.
+type entryID uint64
+
+var entrySeed = maphash.MakeSeed()
+
+func (k entryKey) hash() entryID { return entryID(maphash.Comparable(entrySeed, k)) }
+
 // identity is whose an entry's rows are.
 type identity struct {
 	entryKey
-	// id stands for the key, so that adding up a window hashes no names.
-	id unique.Handle[entryKey]
+	id entryID
 	// distinguisher is that of the rows, unless they are split among several flows.
 	distinguisher string
 	split         bool
@@ -103,7 +111,7 @@ func isPoll(r *observed.InflightRequest, poller string) bool {
 func frameOf(at time.Time, dump *observed.Dump) *frame {
 	type place struct {
 		level *levelFrame
-		entryKey
+		id    entryID
 	}
 	var (
 		rows   = dump.Requests.Rows
@@ -123,11 +131,12 @@ func frameOf(at time.Time, dump *observed.Dump) *frame {
 		if k := r.Kind(); k != kind {
 			kind, handle = k, unique.Make(k)
 		}
-		key := place{level, entryKey{schema: r.Schema, user: r.User, request: handle, ownPoll: isPoll(r, poller)}}
-		at, seen := index[key]
+		key := entryKey{schema: r.Schema, user: r.User, request: handle, ownPoll: isPoll(r, poller)}
+		where := place{level, key.hash()}
+		at, seen := index[where]
 		if !seen {
-			at, index[key] = len(level.entries), len(level.entries)
-			level.entries = append(level.entries, reported{identity: identity{entryKey: key.entryKey, id: unique.Make(key.entryKey), distinguisher: r.Distinguisher}})
+			at, index[where] = len(level.entries), len(level.entries)
+			level.entries = append(level.entries, reported{identity: identity{entryKey: key, id: where.id, distinguisher: r.Distinguisher}})
 		}
 		e := &level.entries[at]
 		e.inflight, e.split = e.plus(inflightOf(r)), e.split || r.Distinguisher != e.distinguisher
@@ -185,7 +194,7 @@ func mergeLightest(entries []reported) []reported {
 		at, seen := index[key]
 		if !seen {
 			at, index[key] = len(kept), len(kept)
-			kept = append(kept, reported{identity: identity{entryKey: key, id: unique.Make(key), split: true}})
+			kept = append(kept, reported{identity: identity{entryKey: key, id: key.hash(), split: true}})
 		}
 		kept[at].inflight = kept[at].plus(e.inflight)
 		kept[at].users++
