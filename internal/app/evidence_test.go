@@ -129,7 +129,7 @@ func TestADirectoryGivesItsAuditLogs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	same(t, "events and skipped lines", []int{events, int(summary.SkippedLines)}, []int{2, 0})
+	same(t, "events and skipped lines", []int{events, summary.SkippedLines}, []int{2, 0})
 	notes := filepath.Join(dir, "notes.txt")
 	same(t, "other files", e.found.Strays, []string{filepath.Join(dir, "audit.log") + " (empty)", notes})
 
