@@ -30,6 +30,10 @@ type Workload struct {
 	Duration time.Duration
 	Seed     uint64
 	Clients  []Client
+	// Contention is nil if service times ignore the load.
+	Contention *Contention
+	// CapSeats applies the cap of each request's level to its Seats, so that one workload serves any configuration.
+	CapSeats bool
 }
 
 // Arrivals is how the requests of a client with a rate are spaced.
@@ -55,8 +59,11 @@ type Client struct {
 	// Concurrency is a number of workers, each of which sends a request when its last has ended.
 	Concurrency int
 
+	// ServiceTime is that on an idle server.
 	ServiceTime time.Duration
-	// Seats is used as it is: the caller applies the level's cap, which may differ between configurations. Zero means one.
+	// Cores is how many a request keeps busy meanwhile. It matters only with Contention.
+	Cores float64
+	// Seats is used as it is, unless the workload has CapSeats. Zero means one.
 	Seats int
 
 	// Start and Stop bound the arrivals. A Stop of zero is the workload's duration.
@@ -96,6 +103,9 @@ func (w *Workload) Check() error {
 	if w.Duration <= 0 || w.Duration > MaxDuration {
 		return fmt.Errorf("the duration must be above zero and at most %s", MaxDuration)
 	}
+	if err := w.Contention.check(); err != nil {
+		return err
+	}
 	var busiest *Client
 	requests, senders := 0.0, 0.0
 	for i := range w.Clients {
@@ -103,10 +113,10 @@ func (w *Workload) Check() error {
 		if problem := c.problem(); problem != "" {
 			return fmt.Errorf("client %q: %s", c.Name, problem)
 		}
-		if busiest == nil || c.Requests(w.Duration) > busiest.Requests(w.Duration) {
+		if busiest == nil || w.requests(c) > w.requests(busiest) {
 			busiest = c
 		}
-		requests += c.Requests(w.Duration)
+		requests += w.requests(c)
 		senders += float64(len(c.Copies)) * float64(max(c.Concurrency, 1))
 	}
 	if requests > MaxRequests {
@@ -133,6 +143,8 @@ func (c *Client) problem() string {
 		return "it needs either a rate or a concurrency, not below zero"
 	case c.ServiceTime == 0:
 		return "it needs a service time"
+	case !(c.Cores >= 0 && c.Cores <= MaxCores):
+		return fmt.Sprintf("its cores must be between 0 and %d", MaxCores)
 	case c.Seats > MaxSeats:
 		return fmt.Sprintf("a request takes at most %d seats", MaxSeats)
 	case c.Retries > ClientGoRetries:

@@ -20,9 +20,8 @@ const never = time.Duration(math.MaxInt64)
 // client is a Client at work.
 type client struct {
 	loadspec.Client
-	flows       []flow
-	end         time.Duration
-	guessedWork seatTime
+	flows []flow
+	end   time.Duration
 	// attemptTimeout is how long the server gives each attempt.
 	attemptTimeout time.Duration
 
@@ -34,6 +33,12 @@ type client struct {
 	tally ClientResult
 	// waits leaves out those of zero.
 	waits []time.Duration
+	// latencies are kept only with contention. Without, they follow from the waits.
+	latencies []time.Duration
+
+	// variation draws service times, apart from the arrivals. wanted is the cores of its running requests.
+	variation *rand.Rand
+	wanted    float64
 }
 
 // flow is where the requests of one copy go.
@@ -42,6 +47,9 @@ type flow struct {
 	// level is nil for requests that nothing limits.
 	level *level
 	hand  []*queue
+	seats int32
+	// guessedWork is what a queue is charged for a request that has yet to finish.
+	guessedWork seatTime
 	// privileged requests run without a seat when a legacy limit has none.
 	privileged bool
 }
@@ -51,8 +59,9 @@ func newClient(spec *loadspec.Client, workload *loadspec.Workload) *client {
 	name.Write([]byte(spec.Name))
 	c := &client{
 		Client: *spec, end: spec.End(workload.Duration), attemptTimeout: serverTimeout,
-		random: rand.New(rand.NewPCG(workload.Seed, name.Sum64())),
-		tally:  ClientResult{Name: spec.Name, Routes: []Route{}, Rejected: map[model.Reason]int{}},
+		random:    rand.New(rand.NewPCG(workload.Seed, name.Sum64())),
+		variation: rand.New(rand.NewPCG(name.Sum64(), workload.Seed)),
+		tally:     ClientResult{Name: spec.Name, Routes: []Route{}, Rejected: map[model.Reason]int{}},
 	}
 	c.Seats = max(c.Seats, 1)
 	if asked := askedTimeout(spec); asked > 0 && !isLongRunning(&spec.Request) {
@@ -107,19 +116,32 @@ func (c *client) addRoute(schema, level string) {
 
 func (c *client) result() ClientResult {
 	result := c.tally
-	result.Seats, result.BypassesAPF = c.Seats, len(result.Routes) == 0
+	result.Seats, result.BypassesAPF = int(c.flows[0].seats), len(result.Routes) == 0
 	if result.Served > 0 {
 		slices.Sort(c.waits)
-		result.Wait = Percentiles{model.Some(c.wait(50)), model.Some(c.wait(99))}
+		slices.Sort(c.latencies)
+		result.Wait, result.Latency = percentiles(c.wait), percentiles(c.latency)
 	}
 	return result
 }
 
-// wait is a percentile by nearest rank.
-func (c *client) wait(percent int) float64 {
-	rank := (c.tally.Served*percent + 99) / 100
-	if i := rank - 1 - (c.tally.Served - len(c.waits)); i >= 0 {
-		return c.waits[i].Seconds()
+func percentiles(of func(percent int) time.Duration) Percentiles {
+	return Percentiles{model.Some(of(50).Seconds()), model.Some(of(99).Seconds())}
+}
+
+// nearestRank is the index of a percentile among so many sorted values.
+func nearestRank(count, percent int) int { return (count*percent+99)/100 - 1 }
+
+func (c *client) wait(percent int) time.Duration {
+	if i := nearestRank(c.tally.Served, percent) - (c.tally.Served - len(c.waits)); i >= 0 {
+		return c.waits[i]
 	}
 	return 0
+}
+
+func (c *client) latency(percent int) time.Duration {
+	if c.latencies == nil {
+		return c.wait(percent) + c.ServiceTime
+	}
+	return c.latencies[nearestRank(len(c.latencies), percent)]
 }

@@ -22,6 +22,9 @@ type request struct {
 	sent, since time.Duration
 	retries     int32
 	seats       int32
+	// service and cores are set when it is dispatched.
+	service time.Duration
+	cores   float64
 
 	// arrivalR is the level's virtual time when the request joined its queue.
 	arrivalR      seatTime

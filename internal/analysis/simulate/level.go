@@ -139,7 +139,7 @@ func (l *level) next() *request {
 	}
 	l.lastServed = q.index
 	q.executing++
-	q.start += r.flow.client.guessedWork
+	q.start += r.flow.guessedWork
 	l.dequeue(r)
 	return r
 }
@@ -153,9 +153,9 @@ func (l *level) seat(r *request) {
 func (l *level) finish(r *request) {
 	l.executing--
 	l.seatsInUse -= int(r.seats)
-	if q, c := r.queue, r.flow.client; q != nil {
+	if q := r.queue; q != nil {
 		q.executing--
-		q.start += seatsFor(float64(c.Seats), c.ServiceTime-guessedService)
+		q.start += seatsFor(float64(r.seats), r.service-guessedService)
 		l.settle(q)
 	}
 }

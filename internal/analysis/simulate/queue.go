@@ -42,7 +42,7 @@ func (q *queue) push(r *request) {
 	}
 	q.last = r
 	q.length++
-	q.work += r.flow.client.guessedWork
+	q.work += r.flow.guessedWork
 }
 
 func (q *queue) remove(r *request) {
@@ -58,7 +58,7 @@ func (q *queue) remove(r *request) {
 	}
 	r.ahead, r.behind = nil, nil
 	q.length--
-	q.work -= r.flow.client.guessedWork
+	q.work -= r.flow.guessedWork
 }
 
 // backlog is a heap of the queues in which something waits, by virtual finish time.
@@ -73,7 +73,7 @@ func (b *backlog) update(q *queue) {
 		return
 	}
 	q.start = max(q.start, q.first.arrivalR)
-	q.finish = q.start + q.first.flow.client.guessedWork
+	q.finish = q.start + q.first.flow.guessedWork
 	if q.slot == 0 {
 		heap.Push(b, q)
 	} else {

@@ -28,7 +28,7 @@ type ClientResult struct {
 	// Routes are where the copies land, most often in one place. There is none if BypassesAPF.
 	Routes      []Route `json:"routes"`
 	BypassesAPF bool    `json:"bypassesAPF"`
-	// Seats is what each request holds.
+	// Seats is what each request of its first copy holds.
 	Seats int `json:"seats"`
 
 	// Sent counts a request once, however often it was retried.
@@ -42,6 +42,8 @@ type ClientResult struct {
 	Late int `json:"late"`
 	// Wait runs from a request's first attempt to its dispatch, for those served.
 	Wait Percentiles `json:"waitSeconds"`
+	// Latency is that wait and the service together.
+	Latency Percentiles `json:"latencySeconds"`
 }
 
 // RejectedTotal is the sum of Rejected.

@@ -28,7 +28,7 @@ func withAPF(ctx context.Context, config *model.Config, workload *loadspec.Workl
 	if err := workload.Check(); err != nil {
 		return nil, err
 	}
-	s := &simulation{version: config.Version, duration: workload.Duration}
+	s := &simulation{version: config.Version, duration: workload.Duration, cpu: cpu{Contention: workload.Contention}}
 	levels := make(map[*model.Level]*level, len(config.Levels))
 	for _, l := range config.Levels {
 		levels[l] = &level{
@@ -43,9 +43,11 @@ func withAPF(ctx context.Context, config *model.Config, workload *loadspec.Workl
 			if err := ctx.Err(); err != nil {
 				return nil, err
 			}
-			f := flow{client: c}
+			f := flow{client: c, seats: int32(c.Seats)}
 			if schema := config.Classify(id, &c.Request); schema != nil {
-				f.level = levels[schema.Level]
+				if f.level = levels[schema.Level]; workload.CapSeats {
+					f.seats = min(f.seats, int32(SeatCap(config, schema.Level)))
+				}
 				f.hand = f.level.hand(f.level.queuing.Hand(schema.Name, schema.Distinguisher(id.User, c.Request.Namespace)))
 				if f.level.Type == model.TypeQueue && len(f.hand) == 0 {
 					return nil, fmt.Errorf("level %q has queues from which no hand can be dealt; run lint", f.level.name)
@@ -57,6 +59,11 @@ func withAPF(ctx context.Context, config *model.Config, workload *loadspec.Workl
 		s.clients = append(s.clients, c)
 	}
 	return s, nil
+}
+
+// SeatCap is the most seats that the server charges a request in a level.
+func SeatCap(config *model.Config, level *model.Level) int {
+	return model.WorkEstimator{Version: config.Version}.Estimate(&model.Request{}, level).Cap
 }
 
 // The names of the two legacy limits among a Result's levels.
@@ -83,10 +90,9 @@ func RunLegacy(ctx context.Context, limits LegacyLimits, workload *loadspec.Work
 		return nil, err
 	}
 	readOnly, mutating := legacyLevel(ReadOnly, limits.ReadOnly), legacyLevel(Mutating, limits.Mutating)
-	s := &simulation{duration: workload.Duration, levels: []*level{readOnly, mutating}}
+	s := &simulation{duration: workload.Duration, cpu: cpu{Contention: workload.Contention}, levels: []*level{readOnly, mutating}}
 	for i := range workload.Clients {
 		c := newClient(&workload.Clients[i], workload)
-		c.Seats = 1 // The limits count requests, whatever they cost.
 		var limit *level
 		switch verb := c.Request.Verb; {
 		case isLongRunning(&c.Request):
@@ -96,7 +102,8 @@ func RunLegacy(ctx context.Context, limits LegacyLimits, workload *loadspec.Work
 			limit = mutating
 		}
 		for _, id := range c.Copies {
-			c.flows = append(c.flows, flow{client: c, level: limit, privileged: id.InGroup(user.SystemPrivilegedGroup)})
+			// The limits count requests, whatever they cost.
+			c.flows = append(c.flows, flow{client: c, level: limit, seats: 1, privileged: id.InGroup(user.SystemPrivilegedGroup)})
 			if limit != nil {
 				c.addRoute("", limit.name)
 			}

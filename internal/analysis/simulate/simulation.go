@@ -17,6 +17,7 @@ type simulation struct {
 	duration time.Duration
 	levels   []*level
 	clients  []*client
+	cpu      cpu
 
 	now    time.Duration
 	events eventQueue
@@ -62,7 +63,9 @@ func (s *simulation) run(ctx context.Context, progress Progress) (*Result, error
 }
 
 func (s *simulation) begin(c *client) {
-	c.guessedWork = seatsFor(float64(c.Seats), guessedService)
+	for i := range c.flows {
+		c.flows[i].guessedWork = seatsFor(float64(c.flows[i].seats), guessedService)
+	}
 	if c.Rate > 0 {
 		s.send(c.nextArrival())
 	}
@@ -77,7 +80,7 @@ func (s *simulation) begin(c *client) {
 func (s *simulation) send(f *flow, at time.Duration) {
 	if c := f.client; at < c.end {
 		c.tally.Sent++
-		s.events.set(&request{flow: f, sent: at, seats: int32(c.Seats)}, due, at)
+		s.events.set(&request{flow: f, sent: at, seats: f.seats}, due, at)
 	}
 }
 
@@ -179,6 +182,7 @@ func (s *simulation) dispatch(l *level) {
 }
 
 func (s *simulation) execute(r *request) {
+	s.cpu.start(r)
 	if s.observer != nil {
 		s.observer.decided(r, "")
 	}
@@ -187,7 +191,10 @@ func (s *simulation) execute(r *request) {
 	if wait := s.now - r.sent; wait > 0 {
 		c.waits = append(c.waits, wait)
 	}
-	end := s.now + c.ServiceTime
+	end := s.now + r.service
+	if s.cpu.Contention != nil {
+		c.latencies = append(c.latencies, end-r.sent)
+	}
 	if end > r.deadline() || end > r.since+c.attemptTimeout && !isLongRunning(&c.Request) {
 		c.tally.Late++
 	}
@@ -199,6 +206,7 @@ func (s *simulation) finish(r *request, l *level) {
 		s.send(r.flow, s.now)
 	}
 	s.events.drop(r)
+	s.cpu.finish(r)
 	if l != nil {
 		l.finish(r)
 		s.dispatch(l)
