@@ -23,18 +23,6 @@ type Client struct {
 	Groups []string
 }
 
-// Observed is the client behind a flow. The dumps give no groups, so it gets one that explains its schema.
-func Observed(config *model.Config, name, schemaName string) Client {
-	c := Client{User: name}
-	if schema := config.Schema(schemaName); schema != nil && name != "" {
-		c.Groups = schema.GroupsToMatch(c.Identity())
-	}
-	return c
-}
-
-// Flags names the client on a command line.
-func (c Client) Flags() string { return words.IdentityFlags(c.User, c.Groups) }
-
 // Check refuses a client that no schema can single out.
 func (c Client) Check() error {
 	switch {

@@ -46,13 +46,17 @@ func (d *draft) checkSeats(seats int) error {
 // starved is a level of the control plane that more shares would leave with under half its seats,
 // or push further below both lint's minimum and half of what a fresh server gives it.
 func (d *draft) starved(added int) *model.Level {
+	return d.starvedBy(func(l *model.Level) int { return d.seatsFor(l.Shares(), added) })
+}
+
+func (d *draft) starvedBy(seatsLeft func(*model.Level) int) *model.Level {
 	fresh := model.NewConfig(model.Defaults(d.base.Version), d.base.Version, d.base.Concurrency)
 	for _, name := range controlPlaneLevels {
 		level, original := d.base.Level(name), fresh.Level(name)
 		if level == nil || original == nil || level.Type() == model.TypeExempt {
 			continue
 		}
-		now, left := level.Seats.Value.Nominal, d.seatsFor(level.Shares(), added)
+		now, left := level.Seats.Value.Nominal, seatsLeft(level)
 		if 2*left < now || left < min(now, lint.MinSeats) && 2*left < original.Seats.Value.Nominal {
 			return level
 		}

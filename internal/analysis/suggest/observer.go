@@ -41,7 +41,7 @@ func Observer(config *model.Config, c Client, level string) (*Plan, error) {
 	} else if c.User == "" {
 		d.warn("Nothing limits these reads, and /metrics is costly, so keep the group small.")
 	}
-	return d.finishRoute(r)
+	return checked(d.finishRoute(r))
 }
 
 func (d *draft) grant(c Client, rules ...rbac.PolicyRule) {

@@ -74,6 +74,8 @@ type draft struct {
 	budget       *requestset.Budget
 	router       *requestset.Router
 	everyone     []requestset.RepresentativeIdentity
+	// only is the one identity to find the effect on, if its groups set it apart from the representative ones.
+	only model.Maybe[model.Identity]
 	// taken are the precedences in use.
 	taken map[int]bool
 	// silenceReasons say why the recipe may trip a rule of lint.
@@ -83,7 +85,9 @@ type draft struct {
 // newDraft sets aside the objects with those names, and their companions. A level that the user chose stays.
 func newDraft(recipe string, before *model.Config, chosenLevel string, names ...string) *draft {
 	d := &draft{recipe: recipe, before: before, taken: map[int]bool{}, silenceReasons: maps.Clone(commonSilenceReasons)}
-	d.Name = names[0]
+	if len(names) > 0 {
+		d.Name = names[0]
+	}
 	for _, schema := range before.Schemas {
 		if stem, _, _ := strings.Cut(schema.Name, keepInfix); slices.Contains(names, stem) {
 			d.earlier = append(d.earlier, schema.Ref())
@@ -143,8 +147,11 @@ func (d *draft) appliedTo(config *model.Config) *model.Config {
 	return model.NewConfig(objects, config.Version, config.Concurrency)
 }
 
-// finish checks the objects and finds their effect: on one identity, if its groups set it apart from the representative ones.
-func (d *draft) finish(only model.Maybe[model.Identity]) (*Plan, error) {
+// checked takes what a recipe gives. It checks the objects and finds their effect.
+func checked(d *draft, err error) (*Plan, error) {
+	if err != nil {
+		return nil, err
+	}
 	if d.budget.Spent() {
 		return nil, errTooIntricate
 	}
@@ -152,13 +159,17 @@ func (d *draft) finish(only model.Maybe[model.Identity]) (*Plan, error) {
 		return nil, err
 	}
 	d.warnOfLeftovers()
+	return d.withEffect(), nil
+}
+
+func (d *draft) withEffect() *Plan {
 	// The shares of a draining level would be on one side only, so both sides are as they will settle.
 	before := model.NewConfig(d.before.Objects, d.before.Version, d.before.Concurrency)
 	d.After = d.appliedTo(before)
-	if d.Effect = diff.CompareWithin(d.budget, before, d.After, only); !d.Effect.Decided() {
+	if d.Effect = diff.CompareWithin(d.budget, before, d.After, d.only); !d.Effect.Decided() {
 		d.unproved("diff could not work out all that it moves")
 	}
-	return &d.Plan, nil
+	return &d.Plan
 }
 
 func (d *draft) warnOfLeftovers() {

@@ -98,7 +98,7 @@ func (m Move) what(d *draft, r route) string {
 }
 
 // finishRoute adds the one route of a recipe.
-func (d *draft) finishRoute(r route) (*Plan, error) {
+func (d *draft) finishRoute(r route) (*draft, error) {
 	added, err := d.add(r)
 	if err != nil {
 		return nil, err
@@ -106,11 +106,14 @@ func (d *draft) finishRoute(r route) (*Plan, error) {
 	if !added && len(d.Objects) == 0 {
 		d.Summary = fmt.Sprintf("There is nothing to apply: those requests of %s go to %s already.", r.client, r.level)
 	}
-	return d.finish(r.client.withExplicitGroups())
+	d.only = r.client.withExplicitGroups()
+	return d, nil
 }
 
 // Isolate caps a noisy client. Its health probes and lease renewals keep their levels.
-func Isolate(config *model.Config, m Move) (*Plan, error) {
+func Isolate(config *model.Config, m Move) (*Plan, error) { return checked(isolate(config, m)) }
+
+func isolate(config *model.Config, m Move) (*draft, error) {
 	d, r, err := m.start("isolate", config)
 	if err != nil {
 		return nil, err
@@ -161,7 +164,9 @@ func (d *draft) warnUnlessCapped(level *model.Level) {
 }
 
 // Reserve gives an important client seats that are never lent. It may still borrow.
-func Reserve(config *model.Config, m Move) (*Plan, error) {
+func Reserve(config *model.Config, m Move) (*Plan, error) { return checked(reserve(config, m)) }
+
+func reserve(config *model.Config, m Move) (*draft, error) {
 	d, r, err := m.start("reserve", config)
 	if err != nil {
 		return nil, err
@@ -192,7 +197,7 @@ func Reserve(config *model.Config, m Move) (*Plan, error) {
 }
 
 // finishReserve refuses to leave a part of the control plane with fewer seats than it can count on now.
-func (d *draft) finishReserve(r route, seats int, m Move) (*Plan, error) {
+func (d *draft) finishReserve(r route, seats int, m Move) (*draft, error) {
 	if m.Request == nil && m.Client.isControlPlane() {
 		for _, schema := range d.winners(d.setOf(r.wanted).Subtract(d.setOf(r.kept)), m.Client.Identity()) {
 			if now := schema.Level.Seats.Value.Lower; seats < now {
@@ -206,6 +211,10 @@ func (d *draft) finishReserve(r route, seats int, m Move) (*Plan, error) {
 
 // Protect sends a client's lease renewals to a level, by default leader-election.
 func Protect(config *model.Config, c Client, level string) (*Plan, error) {
+	return checked(protect(config, c, level))
+}
+
+func protect(config *model.Config, c Client, level string) (*draft, error) {
 	d, r, err := start("protect", config, c, "", cmp.Or(level, model.LeaderElection))
 	if err != nil {
 		return nil, err

@@ -236,13 +236,6 @@ func TestAllAccountsLeavesTheControlPlane(t *testing.T) {
 	wantWarning(t, plan, "kube-system-service-accounts")
 }
 
-func TestAFlowGetsTheGroupThatExplainsItsSchema(t *testing.T) {
-	config := with(modeltest.Schema("devs", 600, "gold", modeltest.Rule(model.GroupSubject("dev ops"))))
-	if got := suggest.Observed(config, "alice", "devs").Flags(); got != "--as=alice --as-group='dev ops'" {
-		t.Errorf("got %s", got)
-	}
-}
-
 func BenchmarkSharedTenants(b *testing.B) {
 	var names []string
 	for i := range suggest.MaxTenants {

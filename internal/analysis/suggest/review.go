@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/admission"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/lint"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -86,7 +88,7 @@ func (d *draft) handleOtherObject(f *lint.Finding) {
 
 func (o *Object) silence(rule lint.Rule, why string) {
 	if ids := lint.SplitIDs(o.Meta().GetAnnotations()[lint.IgnoreAnnotation]); !slices.Contains(ids, string(rule)) {
-		o.Meta().SetAnnotations(map[string]string{lint.IgnoreAnnotation: strings.Join(append(ids, string(rule)), ",")})
+		o.Meta().SetAnnotations(labels.Merge(o.Meta().GetAnnotations(), labels.Set{lint.IgnoreAnnotation: strings.Join(append(ids, string(rule)), ",")}))
 		o.Comments = append(o.Comments, fmt.Sprintf("lint's %s is silenced: %s.", rule, why))
 	}
 }

@@ -117,7 +117,7 @@ func Tenants(config *model.Config, t Tenancy) (*Plan, error) {
 	} else {
 		d.Summary = fmt.Sprintf("Gives the service accounts of %s a level each, sized by weight.", words.Count(len(t.Tenants), "tenant"))
 	}
-	return d.finish(model.Maybe[model.Identity]{})
+	return checked(d, nil)
 }
 
 // addTenantLevels writes the tenants' levels. The last name is that of a shared one.
