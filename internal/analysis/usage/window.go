@@ -103,7 +103,7 @@ func pollerOf(rows []observed.InflightRequest) string {
 	return ""
 }
 
-func isPoll(r *observed.InflightRequest, poller string) bool {
+func IsPoll(r *observed.InflightRequest, poller string) bool {
 	return strings.HasPrefix(r.Path, dumpsPath) ||
 		poller != "" && r.User == poller && (r.Path == "/metrics" || r.APIGroup == model.APIGroup && r.Verb == "list")
 }
@@ -131,7 +131,7 @@ func frameOf(at time.Time, dump *observed.Dump) *frame {
 		if k := r.Kind(); k != kind {
 			kind, handle = k, unique.Make(k)
 		}
-		key := entryKey{schema: r.Schema, user: r.User, request: handle, ownPoll: isPoll(r, poller)}
+		key := entryKey{schema: r.Schema, user: r.User, request: handle, ownPoll: IsPoll(r, poller)}
 		where := place{level, key.hash()}
 		at, seen := index[where]
 		if !seen {

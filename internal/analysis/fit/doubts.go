@@ -1,0 +1,60 @@
+package fit
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+const (
+	// A fit needs a period of shortestPeriod, with fewestDumps or fewestRequests in it.
+	shortestPeriod = 4 * time.Second
+	fewestDumps    = 4
+	fewestRequests = 50
+
+	// A replay is far apart if a culprit's throughput is out by more than throughputFactor,
+	// or a victim's latency by more than latencyFactor and latencySlack.
+	throughputFactor = 2
+	latencyFactor    = 3
+	latencySlack     = 30 * time.Millisecond
+)
+
+func (o *Observer) doubts(m *Model, groups []*group) []Doubt {
+	doubts := []Doubt{}
+	add := func(applies bool, kind DoubtKind, client string) {
+		if applies {
+			doubts = append(doubts, Doubt{kind, client})
+		}
+	}
+	logged, named := o.logs.cover(&o.Subject), o.dumps.count > 0 && !o.dumps.waitingOnly
+	add(!logged && !named, NoUsers, "")
+	add(o.End.Sub(o.Start) < shortestPeriod || logged && o.logs.requests < fewestRequests ||
+		!logged && named && (o.dumps.count < fewestDumps || len(groups) == 0), TooShort, "")
+	add(o.Config.Concurrency.Basis == model.BasisAssumed ||
+		slices.ContainsFunc(groups, func(g *group) bool { return g.role == RoleCulprit && g.widthUnknown }), NoSeats, "")
+	if len(doubts) > 0 {
+		return doubts
+	}
+	// A single victim may have been unlucky, or seen too seldom. Most of them cannot be.
+	var victims, missed []string
+	for _, c := range m.Clients {
+		switch {
+		case c.Role == RoleCulprit:
+			add(apart(c.Observed.ServedPerSecond, c.Simulated.ServedPerSecond, throughputFactor, 1), FarApart, c.Name)
+		case c.Role == RoleVictim && c.Observed.LatencyP50.Known:
+			if victims = append(victims, c.Name); apart(c.Observed.LatencyP50, c.Simulated.LatencyP50, latencyFactor, latencySlack.Seconds()) {
+				missed = append(missed, c.Name)
+			}
+		}
+	}
+	if 2*len(missed) > len(victims) {
+		add(true, FarApart, missed[0])
+	}
+	return doubts
+}
+
+func apart(a, b model.Maybe[float64], factor, slack float64) bool {
+	low, high := min(a.Value, b.Value), max(a.Value, b.Value)
+	return a.Known != b.Known || high > factor*low && high > low+slack
+}

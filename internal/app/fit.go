@@ -1,0 +1,112 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/fit"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// FitOptions say what a workload is fitted to.
+type FitOptions struct {
+	// Config describes the server where the evidence does not. It never names a cluster.
+	// The model's configuration has none of the changes in its files.
+	Config ConfigOptions
+	// Within has a zero for an end that is open. The worst incident in it is fitted, or else all of it.
+	Within   postmortem.Period
+	Progress Progress
+}
+
+// Fitted is a workload, and the incident that it was fitted to.
+type Fitted struct {
+	*fit.Model
+	// Incident is nil if the period has none.
+	Incident *postmortem.Incident
+	Evidence postmortem.Evidence
+	// Warnings and Notes include those of the evidence.
+	Warnings, Notes []string
+}
+
+// Fit finds the workload of the worst incident in some evidence. It needs no cluster.
+func (a *App) Fit(ctx context.Context, e *Evidence, o FitOptions) (*Fitted, error) {
+	o.Config.Local = true
+	r, err := a.findIncidents(ctx, e, ReportOptions(o))
+	if err != nil {
+		return nil, err
+	}
+	f := &Fitted{Incident: worstIncident(r.Incidents), Evidence: r.Evidence}
+	subject := fit.Subject{Start: r.Period.Start, End: r.Period.End, Storage: e.Storage()}
+	if f.Incident != nil {
+		subject.Incident = &f.Incident.Incident
+	}
+	changes := make([]time.Time, len(r.Changes))
+	for i, change := range r.Changes {
+		changes[i] = change.Time
+	}
+	subject.Narrow(changes)
+	if subject.Config, err = a.configAt(ctx, e, o.Config, subject.Start.Add(subject.End.Sub(subject.Start)/2)); err != nil {
+		return nil, err
+	}
+	observer := fit.NewObserver(subject)
+	if err := e.Samples(ctx, observer.Sample); err != nil {
+		return nil, err
+	}
+	if e.AuditLogs != nil {
+		r.replayer.After = r.replayer.Before
+		r.replayer.Filter.Since, r.replayer.Filter.Until = subject.LogsFrom(), subject.End
+		if _, err := e.Requests(ctx, r.replayer, o.Progress, observer.Request); err != nil {
+			return nil, err
+		}
+	}
+	if f.Model, err = observer.Fit(ctx); err != nil {
+		return nil, err
+	}
+	f.Warnings, f.Notes = append(e.Warnings(), r.warnings...), e.Notes()
+	if r.logs != nil {
+		warnings, notes := r.logs.leftOut()
+		f.Warnings, f.Notes = append(f.Warnings, warnings...), append(f.Notes, notes...)
+	}
+	return f, nil
+}
+
+// worstIncident prefers one that has victims, then the more severe, and then the one whose victims waited longest.
+func worstIncident(incidents []postmortem.Incident) *postmortem.Incident {
+	if len(incidents) == 0 {
+		return nil
+	}
+	longestWait := func(i postmortem.Incident) time.Duration {
+		if len(i.Victims) == 0 {
+			return 0
+		}
+		return i.Victims[0].LongestWait
+	}
+	return new(slices.MaxFunc(incidents, func(a, b postmortem.Incident) int {
+		return cmp.Or(cmp.Compare(min(len(a.Victims), 1), min(len(b.Victims), 1)), cmp.Compare(a.Diagnosis.Severity.Rank(), b.Diagnosis.Severity.Rank()),
+			cmp.Compare(longestWait(a), longestWait(b)), cmp.Compare(a.Period().Duration(), b.Period().Duration()))
+	}))
+}
+
+// configAt is the configuration of a moment, without the changes in the options' files.
+func (a *App) configAt(ctx context.Context, e *Evidence, o ConfigOptions, at time.Time) (*model.Config, error) {
+	c, recorded, err := a.configOfEvidence(ctx, e, o)
+	if err != nil {
+		return nil, err
+	}
+	config := c.Change.Before
+	if !recorded {
+		return config, nil
+	}
+	for i, s := range e.Settings() {
+		if i == 0 || !s.Since.After(at) {
+			config = model.NewConfig(s.Objects, s.Version, c.Concurrency)
+			if !o.Concurrency.Known && s.Concurrency.Basis != model.BasisAssumed {
+				config = model.NewConfig(s.Objects, s.Version, s.Concurrency)
+			}
+		}
+	}
+	return config, nil
+}
