@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -27,17 +26,17 @@ const (
 var lineKeys = []string{"textPayload", "log", "@message", "LogMessage", "LogEntry", "_raw", "line", "MESSAGE", "message", "content"}
 
 var (
-	arrayStart = regexp.MustCompile(`^\s*\[\s*[{"]`)
+	arrayStart = compile(`^\s*\[\s*[{"]`)
 	// comments may come before a pasted array, as may Markdown's fence.
-	comments   = regexp.MustCompile("^(?:(?:#|//|```).*\n)*")
-	columnName = regexp.MustCompile(`^(?:[@_a-zA-Z][\w@./ ()\[\]-]{0,99})?$`)
+	comments   = compile("^(?:(?:#|//|```).*\n)*")
+	columnName = compile(`^(?:[@_a-zA-Z][\w@./ ()\[\]-]{0,99})?$`)
 )
 
 // readExports reads any JSON arrays or CSV at the start of a log. It gives the rest, which is to be read as lines.
 func (r *reader) readExports(text io.Reader) (rest io.Reader, err error) {
 	buffered := bufio.NewReaderSize(&stickyReader{Reader: text}, sniffBytes)
 	start, _ := buffered.Peek(sniffBytes) // The next read reports any error.
-	if skipped := len(comments.Find(start)); arrayStart.Match(start[skipped:]) {
+	if skipped := len(comments().Find(start)); arrayStart().Match(start[skipped:]) {
 		_, _ = buffered.Discard(skipped) // Peek has buffered these.
 		return r.readArrays(buffered)
 	}
@@ -108,7 +107,7 @@ func (r *reader) readArrays(text io.Reader) (rest io.Reader, err error) {
 func nextIsArray(decoder *json.Decoder) bool {
 	decoder.More() // This fills the buffer.
 	start, _ := io.ReadAll(io.LimitReader(decoder.Buffered(), sniffBytes))
-	return arrayStart.Match(start) || string(bytes.TrimSpace(start)) == "["
+	return arrayStart().Match(start) || string(bytes.TrimSpace(start)) == "["
 }
 
 // lineOf gives the line that a log store has wrapped. A structured entry is its own line.
@@ -161,7 +160,7 @@ func tableOf(header string) (t table, found bool) {
 		for i := range t.columns {
 			t.columns[i] = strings.TrimSpace(t.columns[i])
 		}
-		if slices.ContainsFunc(t.columns, func(name string) bool { return !columnName.MatchString(name) }) {
+		if slices.ContainsFunc(t.columns, func(name string) bool { return !columnName().MatchString(name) }) {
 			continue
 		}
 		for _, key := range lineKeys {

@@ -1,7 +1,6 @@
 package clientlog
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
@@ -15,18 +14,18 @@ var (
 
 	helmNotReady = newPattern(" not ", `\b((?:Pod|Job|Service|Deployment|DaemonSet|StatefulSet|ReplicaSet|PersistentVolumeClaim)) (?:is|does) not [\w ]+: `+objectName)
 	helmWaits    = newPattern("beginning wait for ", `beginning wait for \d+ resources`)
-	helmFailed   = regexp.MustCompile(`(?:INSTALLATION|UPGRADE) FAILED|Helm (?:install|upgrade|rollback) failed|when checking status of resource`)
+	helmFailed   = compile(`(?:INSTALLATION|UPGRADE) FAILED|Helm (?:install|upgrade|rollback) failed|when checking status of resource`)
 
 	leaseErrors = []pattern{newPattern("rror retrieving ", `rror retrieving (?:resource|lease) lock`), newPattern("Failed to update l", `Failed to update (?:lock|lease)`)}
 	notRenewed  = newPattern("ailed to renew lease", `ailed to renew lease `+objectName+`|$`)
 	leaseField  = newPattern("lock", `\block`+is+objectName)
 	leaderLost  = newPattern("election lost", `(?i)leader ?election lost`)
-	timedOut    = regexp.MustCompile(`deadline exceeded|Client\.Timeout|unable to return a response in the time|Timeout: request did not complete`)
+	timedOut    = compile(`deadline exceeded|Client\.Timeout|unable to return a response in the time|Timeout: request did not complete`)
 	// A process that is told to stop gives up its lease with the same words.
-	stopping = regexp.MustCompile(`context canceled|after stop sequence was engaged`)
+	stopping = compile(`context canceled|after stop sequence was engaged`)
 
 	denial = newPattern(" denied ", `(?i)(?:admission webhook|ValidatingAdmissionPolicy) .* denied (?:the )?request`)
-	ofAPF  = regexp.MustCompile(`(?i)flow-?schema|priority ?level ?configuration|flowcontrol`)
+	ofAPF  = compile(`(?i)flow-?schema|priority ?level ?configuration|flowcontrol`)
 )
 
 // failures is what a client remembers of the trouble that is no response's: Helm's wait, and its lease.
@@ -45,10 +44,10 @@ func (c *client) readFailure(text string) {
 	case helmWaits.in(text):
 		c.helmWaitAt, c.notReady = c.own, ""
 	case c.helmWaitAt > 0 && helmNotReady.in(text):
-		m := helmNotReady.expr.FindStringSubmatch(text)
+		m := helmNotReady.expr().FindStringSubmatch(text)
 		c.helmWaitAt, c.notReady = c.own, m[1]+" "+m[2]
 	case anyIn(leaseErrors, text):
-		c.renewalTimedOut, c.renewalAt = timedOut.MatchString(text) && !strings.Contains(text, "dial tcp"), c.own
+		c.renewalTimedOut, c.renewalAt = timedOut().MatchString(text) && !strings.Contains(text, "dial tcp"), c.own
 	case notRenewed.in(text):
 		lease, _ := firstOf([]pattern{leaseField, notRenewed}, text)
 		c.loseLease(strings.Clone(lease), text)
@@ -58,7 +57,7 @@ func (c *client) readFailure(text string) {
 			c.loseLease("", text)
 		}
 		c.lostAt = c.own
-	case denial.in(text) && ofAPF.MatchString(text):
+	case denial.in(text) && ofAPF().MatchString(text):
 		symptom := observed.SymptomDenied
 		if strings.Contains(text, "flowcontrol-guardrails") {
 			symptom = observed.SymptomDeniedByGKE
@@ -74,7 +73,7 @@ func (c *client) loseLease(lease, text string) {
 	if c.renewalTimedOut && c.isRecent(c.renewalAt) {
 		entry.Symptom = observed.SymptomLeaseTimedOut
 	}
-	if c.renewalAt = 0; !stopping.MatchString(text) {
+	if c.renewalAt = 0; !stopping().MatchString(text) {
 		c.emit(entry)
 	}
 }
@@ -89,7 +88,7 @@ func (c *client) readLimiterError(text string) bool {
 		return false
 	}
 	// Helm polls until its timeout, and the limiter is the first to look at the clock.
-	if c.isRecent(c.helmWaitAt) || helmFailed.MatchString(text) {
+	if c.isRecent(c.helmWaitAt) || helmFailed().MatchString(text) {
 		entry.Symptom, entry.Object = observed.SymptomHelmTimeout, c.notReady
 	}
 	entry.Request = targetIn(text).String()

@@ -20,20 +20,20 @@ type target struct{ method, url string }
 func targetIn(text string) (t target) {
 	// The pattern has no fixed start, so it is slow on all that comes before the URL.
 	nearURL := text[max(strings.Index(text, "http")-len(" DELETE at: "), 0):]
-	if m := methodAndURL.FindStringSubmatch(nearURL); m != nil {
+	if m := methodAndURL().FindStringSubmatch(nearURL); m != nil {
 		return target{m[1], strings.TrimSuffix(m[2], ".")}
 	}
 	if strings.Contains(text, " HTTP/") {
-		if m := accessLine.FindStringSubmatch(text); m != nil {
+		if m := accessLine().FindStringSubmatch(text); m != nil {
 			return target{m[1], m[2]}
 		}
 	}
-	if m := methodField.FindStringSubmatch(from(text, "verb", " -X")); m != nil {
+	if m := methodField().FindStringSubmatch(from(text, "verb", " -X")); m != nil {
 		t.method = m[1]
 	}
-	if m := anyURL.FindStringSubmatch(from(text, "ur", "UR", "Ur", "attempt ", " '", "ClientResponse(")); m != nil {
+	if m := anyURL().FindStringSubmatch(from(text, "ur", "UR", "Ur", "attempt ", " '", "ClientResponse(")); m != nil {
 		t.url = m[1]
-	} else if m := urlObject.FindStringSubmatch(text); m != nil {
+	} else if m := urlObject().FindStringSubmatch(text); m != nil {
 		t.url = m[1] + "?" + m[2]
 	}
 	return t
@@ -62,20 +62,20 @@ func (t target) mayBe(other target) bool {
 }
 
 // apiPath passes over a proxy's prefix, such as /k8s/clusters/ID.
-var apiPath = regexp.MustCompile(`/apis?(?:[/?].*|$)`)
+var apiPath = compile(`/apis?(?:[/?].*|$)`)
 
 var (
 	// namedHost is a URL with a path, at a domain's default port. An address or a port may well be an apiserver's.
-	namedHost = regexp.MustCompile(`^https?://(?:[^/@]*@)?((?:[\w-]+\.)+[a-zA-Z]{2,})(?::443)?(/[^?]*\w)`)
+	namedHost = compile(`^https?://(?:[^/@]*@)?((?:[\w-]+\.)+[a-zA-Z]{2,})(?::443)?(/[^?]*\w)`)
 	// clusterHost and serverPath are the signs of an apiserver, whose paths may follow a proxy's prefix.
-	clusterHost = regexp.MustCompile(`(?i)kube|k8s|apiserver|\.eks\.|\.gke\.`)
-	serverPath  = regexp.MustCompile(`/(?:api$|api/v1\b|(?:apis|clusters|version|healthz|livez|readyz|statusz|flagz|metrics|logs|debug|openapi|openid|\.well-known)\b)`)
+	clusterHost = compile(`(?i)kube|k8s|apiserver|\.eks\.|\.gke\.`)
+	serverPath  = compile(`/(?:api$|api/v1\b|(?:apis|clusters|version|healthz|livez|readyz|statusz|flagz|metrics|logs|debug|openapi|openid|\.well-known)\b)`)
 )
 
 // isOtherService reports whether the URL is plainly no Kubernetes API's.
 func (t target) isOtherService() bool {
-	m := namedHost.FindStringSubmatch(t.url)
-	return m != nil && !clusterHost.MatchString(m[1]) && !serverPath.MatchString(m[2])
+	m := namedHost().FindStringSubmatch(t.url)
+	return m != nil && !clusterHost().MatchString(m[1]) && !serverPath().MatchString(m[2])
 }
 
 // String gives only the type, and the verb if the log shows it: a host, a name or a query may hold a credential.
@@ -83,7 +83,7 @@ func (t target) String() string {
 	if t.url == "" {
 		return ""
 	}
-	request, err := model.ParseURL(cmp.Or(t.method, http.MethodGet), apiPath.FindString(t.url))
+	request, err := model.ParseURL(cmp.Or(t.method, http.MethodGet), apiPath().FindString(t.url))
 	switch {
 	case err != nil:
 		return ""
@@ -125,12 +125,12 @@ func headersIn(text string) (h headers) {
 	if text = from(strings.ToLower(text), "x-kubernetes-pf-", "content-type"); text == "" {
 		return h
 	}
-	h.schema, h.level = uidBy(schemaHeader, text), uidBy(levelHeader, text)
-	if m := contentType.FindStringSubmatch(text); m != nil {
+	h.schema, h.level = uidBy(schemaHeader(), text), uidBy(levelHeader(), text)
+	if m := contentType().FindStringSubmatch(text); m != nil {
 		h.body = cmp.Or(bodyByType[m[1]], observed.RefusalStatus)
 	}
 	if h == (headers{}) {
-		h.unfinished = strings.Clone(headerAtEnd.FindString(text))
+		h.unfinished = strings.Clone(headerAtEnd().FindString(text))
 	}
 	return h
 }
@@ -147,7 +147,7 @@ func bareUIDIn(text string) types.UID {
 	if text = strings.TrimSpace(text); len(text) > longest {
 		return ""
 	}
-	return uidBy(bareUID, strings.ToLower(text))
+	return uidBy(bareUID(), strings.ToLower(text))
 }
 
 // IsUID reports whether text is a UID and nothing else.

@@ -1,7 +1,6 @@
 package clientlog
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -27,9 +26,9 @@ var (
 	causes = []string{"Caused by", "The above exception was", "During handling of the above", "Original traceback"}
 	// afterBody are how fabric8's message goes on after a body that ends in a newline.
 	afterBody = []string{". Received status: ", ", metadata="}
-	markup    = regexp.MustCompile(`^<[/!a-zA-Z]`)
+	markup    = compile(`^<[/!a-zA-Z]`)
 	// listedName is a header's, or the number of a cause in Rust.
-	listedName = regexp.MustCompile(`^(?i:x-[\w-]+|content-\w+|retry-after|audit-id|cache-control|date|server|vary|connection|\d\d?):$`)
+	listedName = compile(`^(?i:x-[\w-]+|content-\w+|retry-after|audit-id|cache-control|date|server|vary|connection|\d\d?):$`)
 )
 
 // advance takes the next line, and reports whether it belongs to the same message.
@@ -67,7 +66,7 @@ func lastTag(words, tag string) int {
 
 // continuesPage takes markup only, since a page may be cut off. The page may follow its doctype or its label.
 func (m *message) continuesPage(words string) bool {
-	if !markup.MatchString(words) {
+	if !markup().MatchString(words) {
 		return false
 	}
 	if lastTag(words, "<html") >= 0 || lastTag(words, "<!doctype") >= 0 {
@@ -102,7 +101,7 @@ func (m *message) continuesWith(words string, depth int) bool {
 		return first
 	}
 	first, _, _ := strings.Cut(words, " ")
-	return strings.ContainsAny(words[:1], "}])") || strings.HasSuffix(first, ":") && listedName.MatchString(first)
+	return strings.ContainsAny(words[:1], "}])") || strings.HasSuffix(first, ":") && listedName().MatchString(first)
 }
 
 func labelOf(words string) uint {

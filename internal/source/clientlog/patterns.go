@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
@@ -11,17 +12,27 @@ import (
 // pattern is a regular expression, behind a word that is far cheaper to look for.
 type pattern struct {
 	hint string
-	expr *regexp.Regexp
+	expr func() *regexp.Regexp
 }
 
-func newPattern(hint, expr string) pattern { return pattern{hint, regexp.MustCompile(expr)} }
+// compile waits for the first use: together these take a fifth of every command's start.
+func compile(expr string) func() *regexp.Regexp {
+	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+	expressions = append(expressions, compiled)
+	return compiled
+}
+
+// expressions lets a test check them all.
+var expressions []func() *regexp.Regexp
+
+func newPattern(hint, expr string) pattern { return pattern{hint, compile(expr)} }
 
 // find gives the pattern's first group that took part, if it has any.
 func (w pattern) find(text string) (group string, found bool) {
 	if !strings.Contains(text, w.hint) {
 		return "", false
 	}
-	groups := w.expr.FindStringSubmatch(text)
+	groups := w.expr().FindStringSubmatch(text)
 	for i := 1; i < len(groups) && group == ""; i++ {
 		group = groups[i]
 	}
@@ -29,7 +40,7 @@ func (w pattern) find(text string) (group string, found bool) {
 }
 
 func (w pattern) in(text string) bool {
-	return strings.Contains(text, w.hint) && w.expr.MatchString(text)
+	return strings.Contains(text, w.hint) && w.expr().MatchString(text)
 }
 
 func anyIn(patterns []pattern, text string) bool {
@@ -84,21 +95,21 @@ var (
 		newPattern("Response", `(?:"|\t)Response(?:"|\t).*?\bstatus`+is+`(\d{3})?`),
 		newPattern("HTTP/", `(?:^|[\s'])HTTP/[123](?:\.\d)? (\d{3})\b| HTTP/[\d.]+" (\d{3})\b`),
 	}
-	schemaHeader = regexp.MustCompile(`x-kubernetes-pf-flowschema-uid\W+` + uid)
-	levelHeader  = regexp.MustCompile(`x-kubernetes-pf-prioritylevel-uid\W+` + uid)
-	contentType  = regexp.MustCompile(`content-type\W+(text/plain|text/html|application/(?:json|yaml|cbor|vnd\.kubernetes))`)
-	headerAtEnd  = regexp.MustCompile(`(x-kubernetes-pf-\w+-uid|content-type)\W*$`)
-	bareUID      = regexp.MustCompile(`^(?:flowschema uid: )?["']?` + uid + `["']?$`)
+	schemaHeader = compile(`x-kubernetes-pf-flowschema-uid\W+` + uid)
+	levelHeader  = compile(`x-kubernetes-pf-prioritylevel-uid\W+` + uid)
+	contentType  = compile(`content-type\W+(text/plain|text/html|application/(?:json|yaml|cbor|vnd\.kubernetes))`)
+	headerAtEnd  = compile(`(x-kubernetes-pf-\w+-uid|content-type)\W*$`)
+	bareUID      = compile(`^(?:flowschema uid: )?["']?` + uid + `["']?$`)
 )
 
 // Where a line names its request.
 var (
-	methodAndURL = regexp.MustCompile(`\b` + method + `(?:[: ]| at: )` + url)
-	accessLine   = regexp.MustCompile(`"` + method + ` (/\S*) HTTP/`)
+	methodAndURL = compile(`\b` + method + `(?:[: ]| at: )` + url)
+	accessLine   = compile(`"` + method + ` (/\S*) HTTP/`)
 	// slog writes the fields of a url.URL.
-	urlObject   = regexp.MustCompile(`"Path": ?"(/[^"]*)"(?:[^}]*"RawQuery": ?"([^"]*)")?`)
-	methodField = regexp.MustCompile(`(?:\bverb` + is + `| -X)` + method)
-	anyURL      = regexp.MustCompile(`(?:\b(?i:ur[li])` + is + `(?:URL\()?'?|attempt \d+ to |  ?'|ClientResponse\()(https?://[^\s"')]+|/api[^\s"')]+)`)
+	urlObject   = compile(`"Path": ?"(/[^"]*)"(?:[^}]*"RawQuery": ?"([^"]*)")?`)
+	methodField = compile(`(?:\bverb` + is + `| -X)` + method)
+	anyURL      = compile(`(?:\b(?i:ur[li])` + is + `(?:URL\()?'?|attempt \d+ to |  ?'|ClientResponse\()(https?://[^\s"')]+|/api[^\s"')]+)`)
 )
 
 // refusals are the bodies of 429s, and the errors that clients make of them.

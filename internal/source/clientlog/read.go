@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +29,7 @@ var ErrNotText = errors.New("it is not text")
 // ErrAuditLog is for a server's log, most of whose 429s have none of a client's wordings.
 var ErrAuditLog = errors.New("it is a server's audit log")
 
-var auditEvent = regexp.MustCompile(`^[^{]*\{"kind": ?"Event(?:List)?", ?"apiVersion": ?"audit\.k8s\.io/`)
+var auditEvent = compile(`^[^{]*\{"kind": ?"Event(?:List)?", ?"apiVersion": ?"audit\.k8s\.io/`)
 
 // Extent is how much of a log was read.
 type Extent struct {
@@ -46,9 +45,9 @@ var (
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	// wrappers are the JSON lines of container runtimes and log stores, which hide a line's indentation.
 	wrappers = []pattern{newPattern(`"log":`, ``), newPattern(`"textPayload":`, ``), newPattern(`"@message":`, ``), newPattern(`"line":`, ``)}
-	colour   = regexp.MustCompile(`\x1b\[[\d;]*m`)
+	colour   = compile(`\x1b\[[\d;]*m`)
 	// timestamp is that of kubectl logs --timestamps, or of a container runtime's file.
-	timestamp = regexp.MustCompile(`^\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)(?: std(?:out|err) [FP])?(?: |$)`)
+	timestamp = compile(`^\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)(?: std(?:out|err) [FP])?(?: |$)`)
 )
 
 // Read emits the entries of a log, each once it is complete.
@@ -91,7 +90,7 @@ func (r *reader) entry(text string) error {
 	if len(text) >= MaxLineBytes {
 		r.Skipped, text = r.Skipped+1, ""
 	}
-	if r.Lines == 0 && auditEvent.MatchString(text) {
+	if r.Lines == 0 && auditEvent().MatchString(text) {
 		return ErrAuditLog
 	}
 	if strings.Contains(text, "\r") {
@@ -129,10 +128,10 @@ func (c clients) read(number int, line string) {
 		line = unescape.Replace(line)
 	}
 	if strings.Contains(line, "\x1b") {
-		line = colour.ReplaceAllString(line, "")
+		line = colour().ReplaceAllString(line, "")
 	}
 	if strings.IndexByte(line, 'T') == len(time.DateOnly) {
-		line = line[len(timestamp.FindString(line)):]
+		line = line[len(timestamp().FindString(line)):]
 	}
 	c.byName[name].read(number, line)
 }
