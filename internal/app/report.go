@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/resample"
@@ -36,13 +37,18 @@ func (a *App) Report(ctx context.Context, paths []string, o ReportOptions) (*Res
 		return nil, err
 	}
 	r.Evidence.Users = r.Evidence.Users || e.AuditLogs != nil
-	result := &Result[*postmortem.Report]{Report: r.Report, Warnings: e.Warnings(), Notes: e.Notes()}
+	warnings, notes := r.messages()
+	return &Result[*postmortem.Report]{Report: r.Report, Warnings: warnings, Notes: notes}, nil
+}
+
+// messages say what the evidence left out, once it has been read.
+func (r *review) messages() (warnings, notes []string) {
+	warnings, notes = r.evidence.Warnings(), r.evidence.Notes()
 	if r.logs != nil {
-		warnings, notes := r.logs.leftOut()
-		result.Warnings, result.Notes = append(result.Warnings, warnings...), append(result.Notes, notes...)
+		moreWarnings, moreNotes := r.logs.leftOut()
+		warnings, notes = append(warnings, moreWarnings...), append(notes, moreNotes...)
 	}
-	result.Warnings = append(result.Warnings, r.warnings...)
-	return result, nil
+	return append(warnings, r.warnings...), notes
 }
 
 // review is a report in the making.
@@ -56,16 +62,23 @@ type review struct {
 	// whole is the time of all the evidence, whatever period was asked for.
 	whole    postmortem.Period
 	warnings []string
+	onStep   func(postmortem.Origin, *diagnose.Step)
 }
 
 // findIncidents reads the evidence once.
 func (a *App) findIncidents(ctx context.Context, e *Evidence, o ReportOptions) (*review, error) {
+	return a.followSteps(ctx, e, o, nil)
+}
+
+// followSteps is findIncidents for a caller that wants each moment too.
+func (a *App) followSteps(ctx context.Context, e *Evidence, o ReportOptions, onStep func(postmortem.Origin, *diagnose.Step)) (*review, error) {
 	if !e.HasSamples() && !e.HasRequests() {
 		return nil, errors.New("these files hold a configuration, but nothing that happened\nAdd a recording, an audit log or a saved dump. To check the objects themselves, use lint")
 	}
-	r := &review{ReportOptions: o, evidence: e}
+	r := &review{ReportOptions: o, evidence: e, onStep: onStep}
 	sampled, configured := postmortem.NewTimeline(postmortem.FromSamples, o.Within), false
 	restore := saveTime()
+	sampled.OnStep = onStep
 	err := e.Samples(ctx, func(s observed.Sample) {
 		if configured = configured || s.Config != nil; s.Config == nil {
 			r.whole.Cover(s.Time)
@@ -102,6 +115,7 @@ func (r *review) mergeLogs(ctx context.Context, settings *observed.Settings) (er
 		return err
 	}
 	timeline := postmortem.NewTimeline(postmortem.FromLogs, r.Within)
+	timeline.OnStep = r.onStep
 	resampler := resample.New(settings, timeline.Observe)
 	if !r.Within.Start.IsZero() {
 		r.replayer.Filter.Since = r.Within.Start.Add(-postmortem.WarmUp)

@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/app"
 	"github.com/kubectlapf/kubectl-apf/internal/explain"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -114,4 +116,11 @@ func checkEvidenceFlags(paths []string, config app.ConfigOptions, since, until t
 		return errors.New("--since must be earlier than --until\nA duration counts back from now, as in --since=8h --until=6h")
 	}
 	return nil
+}
+
+// addFromFlags is for every command that works from a period of evidence.
+func addFromFlags(cmd *cobra.Command, paths *[]string, within *postmortem.Period) {
+	cmd.Flags().StringArrayVar(paths, "from", nil, "The `path` of a recording, a log or a directory of them, as for report (repeatable)")
+	addTimeFlag(cmd, &within.Start, "since", "Use the evidence from this `time` on: RFC 3339, or a duration before now such as 8h")
+	addTimeFlag(cmd, &within.End, "until", "Use the evidence up to this `time`, written as for --since")
 }

@@ -27,10 +27,10 @@ still read the configuration.`,
 			if len(args) == 0 {
 				return cmd.Help()
 			}
-			return usageError(cmd, fmt.Errorf("there is no recipe %q; use isolate, reserve, protect, tenants or observer", args[0]))
+			return usageError(cmd, fmt.Errorf("there is no recipe %q; use isolate, reserve, protect, tenants, shares or observer", args[0]))
 		},
 	}
-	cmd.AddCommand(newIsolate(a), newReserve(a), newProtect(a), newTenants(a), newObserver(a))
+	cmd.AddCommand(newIsolate(a), newReserve(a), newProtect(a), newTenants(a), newShares(a), newObserver(a))
 	return cmd
 }
 

@@ -47,16 +47,26 @@ func Manifest(plan *suggest.Plan) ([]byte, error) {
 
 // ManifestList writes a plan as the JSON of a List, which has no room for comments.
 func ManifestList(plan *suggest.Plan) ([]byte, error) {
+	list, err := listOf(plan)
+	if err != nil {
+		return nil, err
+	}
+	return JSON(list)
+}
+
+type objectList struct {
+	APIVersion string            `json:"apiVersion"`
+	Kind       string            `json:"kind"`
+	Items      []json.RawMessage `json:"items"`
+}
+
+func listOf(plan *suggest.Plan) (objectList, error) {
 	items := make([]json.RawMessage, len(plan.Objects))
 	for i, object := range plan.Objects {
 		var err error
 		if items[i], err = object.JSON(plan.After.Version); err != nil {
-			return nil, err
+			return objectList{}, err
 		}
 	}
-	return JSON(struct {
-		APIVersion string            `json:"apiVersion"`
-		Kind       string            `json:"kind"`
-		Items      []json.RawMessage `json:"items"`
-	}{"v1", "List", items})
+	return objectList{"v1", "List", items}, nil
 }

@@ -25,6 +25,9 @@ const (
 
 // Timeline follows the samples of one origin, in order of time.
 type Timeline struct {
+	// OnStep, if set, is given each moment of the period that was seen.
+	OnStep func(Origin, *diagnose.Step)
+
 	from Origin
 	// within has a zero for an end that is open.
 	within    Period
@@ -70,7 +73,9 @@ func (t *Timeline) take(step *diagnose.Step) {
 	}
 	t.changes.observe(step, t.within.Start)
 	if step.Seen && !step.Time.Before(t.within.Start) {
-		t.cover(step)
+		if t.cover(step); t.OnStep != nil {
+			t.OnStep(t.from, step)
+		}
 		t.report.Evidence.Users = t.report.Evidence.Users || step.Users != usage.UsersUnknown
 		t.costs.addSeats(step)
 		for _, level := range step.WorstLevels() {

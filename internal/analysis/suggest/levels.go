@@ -14,8 +14,8 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
-// controlPlaneLevels are the defaults that the cluster cannot run without.
-var controlPlaneLevels = []string{model.LeaderElection, "node-high", "system", "workload-high"}
+// ControlPlaneLevels are the defaults that the cluster cannot run without.
+var ControlPlaneLevels = []string{model.LeaderElection, "node-high", "system", "workload-high"}
 
 // seatsFor is the nominal seats of a new level, among new ones with so many shares in all.
 func (d *draft) seatsFor(shares, added int) int {
@@ -51,7 +51,7 @@ func (d *draft) starved(added int) *model.Level {
 
 func (d *draft) starvedBy(seatsLeft func(*model.Level) int) *model.Level {
 	fresh := model.NewConfig(model.Defaults(d.base.Version), d.base.Version, d.base.Concurrency)
-	for _, name := range controlPlaneLevels {
+	for _, name := range ControlPlaneLevels {
 		level, original := d.base.Level(name), fresh.Level(name)
 		if level == nil || original == nil || level.Type() == model.TypeExempt {
 			continue
@@ -141,7 +141,7 @@ func checkLimiting(level *model.Level) error {
 	switch {
 	case level.Type() == model.TypeExempt:
 		return fmt.Errorf("the level %s limits nothing\n%s", level.Name, next)
-	case slices.Contains(controlPlaneLevels, level.Name):
+	case slices.Contains(ControlPlaneLevels, level.Name):
 		return fmt.Errorf("that could starve the control plane, which depends on the level %s\n%s", level.Name, next)
 	}
 	return nil

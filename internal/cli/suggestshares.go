@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectlapf/kubectl-apf/internal/app"
+	"github.com/kubectlapf/kubectl-apf/internal/render"
+)
+
+type sharesCommand struct {
+	*globals
+	app.ReportOptions
+	paths  []string
+	format string
+}
+
+func newShares(a *globals) *cobra.Command {
+	s := &sharesCommand{globals: a}
+	cmd := &cobra.Command{
+		Use:   "shares --from PATH",
+		Short: "Review each level's demand, and move shares to where they are needed",
+		Long: `Review a normal period: each level's peak and sustained demand, its headroom
+and its borrowing. Incidents that a client or a slow backend caused are left
+out. It needs no cluster.
+
+Where a level needs more than its nominal seats and others have some to spare,
+print the levels with other shares. The control plane's levels give up none.
+Otherwise print no manifest.
+
+A PATH is any evidence that report takes. A day's recording is best.`,
+		Example: `  # Does every level have the seats that it needs?
+  kubectl apf suggest shares --from examples/capacity/busy.apf.gz`,
+		Args: noArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if len(s.paths) == 0 {
+				return usageError(cmd, errors.New("name a recording or an audit log with --from; top --record writes one"))
+			}
+			return s.run(cmd.Context())
+		},
+	}
+	addConfigFlags(cmd.Flags(), &s.Config)
+	addFromFlags(cmd, &s.paths, &s.Within)
+	cmd.Flags().VarP(choice{&s.format, "format", formats}, "output", "o", "Output format: yaml (the default), json for a List with the review, or wide for idle levels too")
+	return cmd
+}
+
+// run puts any manifest on stdout, and the review on stderr.
+func (s *sharesCommand) run(ctx context.Context) error {
+	if err := checkEvidenceFlags(s.paths, s.Config, s.Within.Start, s.Within.End); err != nil {
+		return err
+	}
+	s.Progress = s.progress(readingLine)
+	r, err := s.app.SuggestShares(ctx, s.paths, s.ReportOptions)
+	if err != nil {
+		return err
+	}
+	review, plan := r.Report.Review, r.Report.Plan
+	if s.format == "json" {
+		err = s.writeEncoded(render.SharesList(review, plan))
+	} else if plan != nil {
+		err = s.writeEncoded(render.Manifest(plan))
+		fmt.Fprintln(s.ErrOut)
+	}
+	page := &render.Page{Width: terminalWidth(s.ErrOut), Wide: s.format == "wide"}
+	page.Shares(review, plan)
+	fmt.Fprint(s.ErrOut, page)
+	s.warn(r.Warnings...)
+	s.note(r.Notes...)
+	return err
+}
