@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/fit"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -26,7 +27,9 @@ type Fitted struct {
 	*fit.Model
 	// Incident is nil if the period has none.
 	Incident *postmortem.Incident
-	Evidence postmortem.Evidence
+	// Concurrent are the others that were open halfway through it.
+	Concurrent []*diagnose.Incident
+	Evidence   postmortem.Evidence
 	// Warnings and Notes include those of the evidence.
 	Warnings, Notes []string
 }
@@ -48,7 +51,13 @@ func (a *App) Fit(ctx context.Context, e *Evidence, o FitOptions) (*Fitted, erro
 		changes[i] = change.Time
 	}
 	subject.Narrow(changes)
-	if subject.Config, err = a.configAt(ctx, e, o.Config, subject.Start.Add(subject.End.Sub(subject.Start)/2)); err != nil {
+	halfway := subject.Start.Add(subject.End.Sub(subject.Start) / 2)
+	for n := range r.Incidents {
+		if i := &r.Incidents[n]; i.Start.Before(halfway) && i.End.After(halfway) && (i.ID != f.Incident.ID || i.From != f.Incident.From) {
+			f.Concurrent = append(f.Concurrent, &i.Incident)
+		}
+	}
+	if subject.Config, err = a.configAt(ctx, e, o.Config, halfway); err != nil {
 		return nil, err
 	}
 	observer := fit.NewObserver(subject)

@@ -36,6 +36,7 @@ func (a *App) Report(ctx context.Context, paths []string, o ReportOptions) (*Res
 	if err != nil {
 		return nil, err
 	}
+	r.Evidence.Paths, r.Evidence.KubeVersion, r.Evidence.Concurrency = paths, o.Config.KubeVersion, o.Config.Concurrency
 	r.Evidence.Users = r.Evidence.Users || e.AuditLogs != nil
 	warnings, notes := r.messages()
 	return &Result[*postmortem.Report]{Report: r.Report, Warnings: warnings, Notes: notes}, nil

@@ -67,9 +67,9 @@ func (s *suggestCommand) print(r *app.Result[*suggest.Plan], err error) error {
 	return nil
 }
 
-func (s *suggestCommand) completeLevel(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (a *globals) completeLevel(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	objects := model.Defaults(versionToOffer(cmd))
-	s.askQuietly(cmd, func(ctx context.Context, client *apiserver.Client) {
+	a.askQuietly(cmd, func(ctx context.Context, client *apiserver.Client) {
 		if state, err := client.Read(ctx, app.WithoutMetrics); err == nil {
 			objects = state.Objects
 		}

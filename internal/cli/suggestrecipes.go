@@ -20,17 +20,20 @@ error, as diff reports it. Nothing is applied.
 
 --as names the client, and --as-group alone a whole group; your own credentials
 still read the configuration.`,
-		Example: `  # Cap a noisy client at 20 seats
+		Example: `  # Find the fix for a recorded incident, and its size
+  kubectl apf suggest fix --from examples/flood.apf.gz
+
+  # Cap a noisy client at 20 seats
   kubectl apf suggest isolate --as=system:serviceaccount:monitoring:prometheus --seats=20`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return cmd.Help()
 			}
-			return usageError(cmd, fmt.Errorf("there is no recipe %q; use isolate, reserve, protect, tenants, shares or observer", args[0]))
+			return usageError(cmd, fmt.Errorf("there is no recipe %q; use fix, isolate, reserve, protect, tenants, shares or observer", args[0]))
 		},
 	}
-	cmd.AddCommand(newIsolate(a), newReserve(a), newProtect(a), newTenants(a), newShares(a), newObserver(a))
+	cmd.AddCommand(newFix(a), newIsolate(a), newReserve(a), newProtect(a), newTenants(a), newShares(a), newObserver(a))
 	return cmd
 }
 

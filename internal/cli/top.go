@@ -140,11 +140,11 @@ func (t *topCommand) show(ctx context.Context, stream *app.Stream, messages *mes
 }
 
 // clusterFlags keep a pasted command from going to another cluster than the one on screen.
-func (t *topCommand) clusterFlags() (flags string) {
-	if path := *t.kube.KubeConfig; path != "" {
+func (a *globals) clusterFlags() (flags string) {
+	if path := *a.kube.KubeConfig; path != "" {
 		flags += " --kubeconfig=" + words.ShellQuote(path)
 	}
-	if name := *t.kube.Context; name != "" {
+	if name := *a.kube.Context; name != "" {
 		flags += " --context=" + words.ShellQuote(name)
 	}
 	return flags

@@ -67,7 +67,7 @@ type incidentText struct {
 	Facts      []fact
 }
 
-func describeIncident(i *postmortem.Incident, number int, clock clock, wide bool) incidentText {
+func describeIncident(i *postmortem.Incident, e *postmortem.Evidence, number int, clock clock, wide bool) incidentText {
 	d, shown := atHeight(&i.Incident), 3
 	if wide {
 		shown = len(i.Victims)
@@ -96,7 +96,7 @@ func describeIncident(i *postmortem.Incident, number int, clock clock, wide bool
 	for _, change := range i.Changes {
 		add("Change", "By "+clock.at(change.Time)+": "+edits(change.Change)+". "+effect(change, i))
 	}
-	next := fact{Label: "Next", Text: nextAfterwards(i), Command: Command(d, "")}
+	next := fact{Label: "Next", Text: nextAfterwards(i), Command: commandAfterwards(i, e)}
 	if next.Command != "" {
 		next.Text = ""
 	}
@@ -257,6 +257,25 @@ func effect(a postmortem.Attempt, i *postmortem.Incident) string {
 		return "It did not help."
 	}
 	return "The evidence does not show its effect."
+}
+
+// commandAfterwards offers a search of the same evidence, unless that shows only a moment of the incident.
+func commandAfterwards(i *postmortem.Incident, e *postmortem.Evidence) string {
+	d := &i.Diagnosis
+	if len(e.Paths) == 0 || i.Period().Duration() < diagnose.OpenAfter || i.ByProgram || d.Isolation == nil && (d.Kind != diagnose.KindUndersized || !e.Users) {
+		return Command(d, "")
+	}
+	command := "kubectl apf suggest fix"
+	for _, path := range e.Paths {
+		command += " --from " + words.ShellQuote(path)
+	}
+	if e.KubeVersion.Known {
+		command += " --local --kube-version=" + words.ShellQuote(e.KubeVersion.Value)
+	}
+	if e.Concurrency.Known {
+		command += fmt.Sprint(" --server-concurrency=", e.Concurrency.Value)
+	}
+	return fmt.Sprintf("%s --since %s --until %s", command, i.Start.UTC().Format(time.RFC3339), i.End.Add(time.Second).UTC().Format(time.RFC3339))
 }
 
 // nextAfterwards replaces the steps that make sense only while the trouble lasts.

@@ -6,13 +6,19 @@ import (
 	"strings"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/suggest"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
 // IsolateCommand is ready to paste. The flags are those that name the cluster, each after a space.
 func IsolateCommand(i *diagnose.Isolation, flags string) string {
-	command := "kubectl apf suggest isolate"
+	return fmt.Sprintf("%s --seats=%d%s", recipeCommand(suggest.RecipeIsolate, i), i.Seats, flags)
+}
+
+// recipeCommand names the client and the request, and leaves out the size.
+func recipeCommand(recipe suggest.Recipe, i *diagnose.Isolation) string {
+	command := "kubectl apf suggest " + string(recipe)
 	if kind := i.Request.Value; i.Request.Known {
 		for _, word := range kind.CanIArgs("") {
 			command += " " + words.ShellQuote(word)
@@ -26,7 +32,7 @@ func IsolateCommand(i *diagnose.Isolation, flags string) string {
 	} else {
 		command += " " + words.IdentityFlags(i.User, i.Groups)
 	}
-	return fmt.Sprintf("%s --seats=%d%s", command, i.Seats, flags)
+	return command
 }
 
 // Command is empty unless there is one that fixes the trouble.
@@ -35,6 +41,11 @@ func Command(d *diagnose.Diagnosis, flags string) string {
 		return ""
 	}
 	return IsolateCommand(d.Isolation, flags)
+}
+
+// SizeIt follows a Command, whose seats come from a quick rule.
+func SizeIt(flags string) string {
+	return "That size is a guess. To work it out: kubectl apf suggest fix" + flags
 }
 
 // catch-all's spec cannot be edited.

@@ -32,7 +32,7 @@ func describeReport(r *postmortem.Report, wide bool) reportText {
 	clock := clockFor(r.Period)
 	t := reportText{Report: r, Headline: reportHeadline(r), Remarks: reportRemarks(r, clock, wide), Sources: reportSources(r)}
 	for i := range r.Incidents {
-		t.Described = append(t.Described, describeIncident(&r.Incidents[i], i+1, clock, wide))
+		t.Described = append(t.Described, describeIncident(&r.Incidents[i], &r.Evidence, i+1, clock, wide))
 	}
 	t.ClientTable.headers = []string{"CLIENT", "SEAT-SECONDS", "SHARE", "ROLE", "TOP REQUEST"}
 	for i, c := range r.Clients {

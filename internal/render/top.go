@@ -58,6 +58,7 @@ func (p *Page) Top(s *diagnose.Snapshot, flags string) {
 func (p *Page) nextStep(d *diagnose.Diagnosis, flags string) {
 	if command := Command(d, flags); command != "" && !p.NoHeaders {
 		p.text.WriteString("Next: " + Clean(command) + "\n") // Wrapped, it could not be pasted.
+		p.caption("%s", SizeIt(flags))
 	} else {
 		p.caption("Next: %s", NextStep(d, flags))
 	}

@@ -7,6 +7,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/fix"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/suggest"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/render"
@@ -76,10 +77,7 @@ func (p *isolatePage) work() tea.Cmd {
 		return nil
 	}
 	p.working = true
-	config, move := p.config, suggest.Move{Client: suggest.Client{User: p.move.User, Groups: p.move.Groups}, Seats: p.move.Seats}
-	if kind := p.move.Request; kind.Known {
-		move.Request = new(kind.Value.InAllNamespaces())
-	}
+	config, move := p.config, fix.MoveOf(&p.move)
 	return func() tea.Msg {
 		result := isolation{page: p, seats: move.Seats}
 		if result.plan, result.err = suggest.Isolate(config, move); result.err == nil {

@@ -215,7 +215,7 @@ func (v *levelsView) mainClient(level *usage.Level) *usage.Flow {
 }
 
 func (v *levelsView) draw(width, height int) []line {
-	lines := v.diagnosisLines(width)
+	lines := v.diagnosisLines(width, height)
 	if v.assessment.Diagnosis.Kind == diagnose.KindDisabled {
 		return slices.Concat(lines, []line{nil}, legacyLines(v.load.Inflight))
 	}
@@ -250,7 +250,10 @@ func (v *levelsView) draw(width, height int) []line {
 	return lines
 }
 
-func (v *levelsView) diagnosisLines(width int) []line {
+// roomForHints is the least height at which a hint takes no line from the levels or their clients.
+const roomForHints = 26
+
+func (v *levelsView) diagnosisLines(width, height int) []line {
 	d, t := &v.assessment.Diagnosis, plain
 	if d.Severity.IsTrouble() {
 		t = strong
@@ -258,6 +261,9 @@ func (v *levelsView) diagnosisLines(width int) []line {
 	lines := wrap(line{spaces(1), severityMark(d.Severity), spaces(1)}, t, cmp.Or(render.Summary(d), "Waiting for the first sample…"), width)
 	if command := render.Command(d, v.clusterFlags); command != "" {
 		lines = append(lines, wrapCommand(text(accent, " → "), plain, command, width)...)
+		if hint := render.SizeIt(v.clusterFlags); height >= roomForHints && textWidth(hint)+3 <= width {
+			lines = append(lines, line{spaces(3), {render.Clean(hint), faint}})
+		}
 	} else if next := render.NextStep(d, v.clusterFlags); next != "" {
 		lines = append(lines, wrap(text(accent, " → "), plain, next, width)...)
 	}

@@ -128,8 +128,7 @@ func (c *levelCase) heldBy(culprits []Culprit) Diagnosis {
 	case first.TopRequest.Verb == "list" && first.Top.Width() >= wideSeats && first.Top.Queued < 1 && first.Top.Executing <= fewLists && len(victims) > 0:
 		d.Kind = KindWideLists
 	}
-	// Of the control plane, only a crowd's LISTs bear a cap.
-	if !c.level.IsExempt() && (!first.IsControlPlane() || !first.IsUser() && isList(first.TopRequest)) && !isLease(first.TopRequest) {
+	if !c.level.IsExempt() && first.bearsCap() {
 		d.Isolation = IsolationOf(first.Flow, c.level, c.Process.Cores, c.config)
 	}
 	return d

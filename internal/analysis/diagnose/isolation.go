@@ -54,6 +54,22 @@ func IsolationOf(f *usage.Flow, level *usage.Level, cores model.Maybe[int], conf
 	return i
 }
 
+// IsolationOf is for any of the culprits. It is nil if no cap would help.
+func (d *Diagnosis) IsolationOf(c Culprit, config *model.Config) *Isolation {
+	switch {
+	case c.Flow == d.Culprits[0].Flow:
+		return d.Isolation
+	case !c.bearsCap():
+		return nil
+	}
+	return IsolationOf(c.Flow, d.Level, model.Maybe[int]{}, config)
+}
+
+// bearsCap is false of leases. Of the control plane, only a crowd's LISTs bear a cap.
+func (c Culprit) bearsCap() bool {
+	return (!c.IsControlPlane() || !c.IsUser() && isList(c.TopRequest)) && !isLease(c.TopRequest)
+}
+
 // commonGroup is empty if the users share no group but that of everyone, as far as can be told.
 func commonGroup(f *usage.Flow, schema *model.Schema) string {
 	for name := range f.Members() {

@@ -31,6 +31,10 @@ type Report struct {
 // Evidence is what a report rests on.
 type Evidence struct {
 	Files []observed.EvidenceFile
+	// Paths, KubeVersion and Concurrency are as the user gave them, for a command that reads the same evidence.
+	Paths       []string
+	KubeVersion model.Maybe[string]
+	Concurrency model.Maybe[int]
 	// Sampled, Users and Pods tell whether it has the server's own queues, its clients' names, and where they run.
 	Sampled, Users, Pods bool
 	// Configured is set if it has the cluster's own FlowSchemas and levels.

@@ -125,14 +125,19 @@ func (d *draft) addLevel(name string, shares, added int, s shape, about string) 
 
 // existing finds the level that the user chose.
 func (d *draft) existing(name string) (*model.Level, error) {
-	if level := d.base.Level(name); level != nil {
-		return level, nil
+	return d.base.Level(name), CheckLevel(d.base, name)
+}
+
+// CheckLevel refuses a level that does not exist.
+func CheckLevel(config *model.Config, name string) error {
+	if config.Level(name) != nil {
+		return nil
 	}
 	hint := ""
-	if nearest, close := words.Nearest(name, lint.OrdinaryLevels(d.base)); close {
+	if nearest, close := words.Nearest(name, lint.OrdinaryLevels(config)); close {
 		hint = "; the nearest is " + nearest
 	}
-	return nil, fmt.Errorf("there is no level %s%s\nName one with --level. To see them all: kubectl apf levels", name, hint)
+	return fmt.Errorf("there is no level %s%s\nName one with --level. To see them all: kubectl apf levels", name, hint)
 }
 
 // checkLimiting refuses a level that is no place for a client that must be held back.

@@ -1,0 +1,134 @@
+package fix
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/fit"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// The default goal: the part of each victim's added latency to remove, and of the culprit's throughput to keep.
+const (
+	removeAtLeast = 0.75
+	keepAtLeast   = 1.0 / 3
+)
+
+const (
+	// With a margin for error, a fix removes 85% and keeps 42%.
+	victimMargin, culpritMargin = 0.6, 0.8
+	// noticeable is the least latency, in seconds, that counts as added.
+	noticeable = 0.002
+	// fewRejected is the part of a client's attempts that may get 429 without counting.
+	fewRejected = 0.01
+	// A fix that misses the goal is offered only if it leaves a victim no more than this part of its trouble.
+	worthApplying = 0.75
+)
+
+// score has the parts of the goal's allowances that a candidate uses up. Above one, it misses the goal.
+type score struct {
+	victims, culprit float64
+}
+
+func (s score) meets() bool { return s.victims <= 1 && s.culprit <= 1 }
+
+func (s score) meetsWithMargin() bool { return s.victims <= victimMargin && s.culprit <= culpritMargin }
+
+// tier is 0 with a margin, 1 without, and 2 for a miss.
+func (s score) tier() int {
+	switch {
+	case s.meetsWithMargin():
+		return 0
+	case s.meets():
+		return 1
+	}
+	return 2
+}
+
+// risk is how far a candidate is from the next tier, in steps of a tenth, since smaller differences are noise.
+func (s score) risk() float64 {
+	steps := func(ratio float64) float64 { return math.Round(math.Log(ratio) / math.Log(1.1)) }
+	switch s.tier() {
+	case 0:
+		return 0
+	case 1:
+		return steps(max(s.victims/victimMargin, s.culprit/culpritMargin))
+	}
+	return steps(max(s.victims, s.culprit))
+}
+
+// better puts first the safer candidate, then the smaller kind of change, and then the one that costs the culprit less.
+func better(a, b *candidate) int {
+	tenths := func(c *candidate) float64 { return math.Round(10 * min(c.Kept.Value, 1)) }
+	return cmp.Or(cmp.Compare(a.tier(), b.tier()), cmp.Compare(a.risk(), b.risk()),
+		cmp.Compare(a.family, b.family), cmp.Compare(tenths(b), tenths(a)), cmp.Compare(a.size, b.size))
+}
+
+func (g Goal) score(o *Option) score {
+	var s score
+	for i := range o.Victims {
+		s.victims = max(s.victims, g.allowanceUsed(&o.Victims[i]))
+	}
+	if g.Target == 0 && o.Kept.Known {
+		s.culprit = keepAtLeast / o.Kept.Value
+	}
+	return s
+}
+
+// leastKept adds up the kinds of request of each culprit, weighed by the seats that they held.
+func leastKept(culprits []Prediction) (least model.Maybe[float64]) {
+	for _, culprit := range culprits {
+		var kept, seats float64
+		for _, p := range culprits {
+			if p.Name == culprit.Name && p.Kept().Known {
+				kept, seats = kept+p.Kept().Value*p.Before.MeanSeats.Value, seats+p.Before.MeanSeats.Value
+			}
+		}
+		if seats > 0 && (!least.Known || kept/seats < least.Value) {
+			least = model.Some(kept / seats)
+		}
+	}
+	return least
+}
+
+// allowanceUsed counts 429s as it does latency, since a level that rejects makes nobody wait.
+func (g Goal) allowanceUsed(p *Prediction) float64 {
+	rejections := rejectedPart(p.After) / max((1-removeAtLeast)*rejectedPart(p.Before), fewRejected)
+	if g.Target > 0 {
+		return max(rejections, latency(p.After)/g.Target.Seconds())
+	}
+	added := min(latency(p.Before), longestWait) - p.CalmLatency
+	return max(rejections, (latency(p.After)-p.CalmLatency)/max((1-removeAtLeast)*added, noticeable))
+}
+
+// longestWait, in seconds, stands for the latency of a client that is never served.
+const longestWait = 60
+
+func latency(b fit.Behavior) float64 {
+	if !b.LatencyP50.Known && b.RejectedPerSecond.Value+b.MeanQueued.Value > 0 {
+		return longestWait
+	}
+	return b.LatencyP50.Value
+}
+
+func rejectedPart(b fit.Behavior) float64 {
+	if b.RejectedPerSecond.Value == 0 {
+		return 0
+	}
+	return b.RejectedPerSecond.Value / (b.RejectedPerSecond.Value + b.ServedPerSecond.Value)
+}
+
+// suffers reports whether the incident costs the client anything.
+func (p *Prediction) suffers() bool {
+	return latency(p.Before)-p.CalmLatency >= noticeable || rejectedPart(p.Before) > fewRejected
+}
+
+func (p *Prediction) isHelped() bool {
+	return p.suffers() && latency(p.After)-p.CalmLatency <= worthApplying*(latency(p.Before)-p.CalmLatency) ||
+		rejectedPart(p.Before) > fewRejected && rejectedPart(p.After) <= worthApplying*rejectedPart(p.Before)
+}
+
+// isHarmed allows for the noise in the median of a light client.
+func isHarmed(before, after fit.Behavior) bool {
+	return latency(after) > 1.25*latency(before)+noticeable || rejectedPart(after) > rejectedPart(before)+fewRejected
+}

@@ -1,0 +1,32 @@
+package render
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/fit"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
+)
+
+// doubtWords say what each doubt is, and what evidence would lift it.
+func doubtWords(d fit.Doubt) (what, wanted string) {
+	switch d.Kind {
+	case fit.TooShort:
+		return "It covers too little of the incident.", "Record half a minute of it, with top --record."
+	case fit.NoUsers:
+		return "It does not say whose requests held the seats.", "Add the audit log of that time."
+	case fit.NoSeats:
+		return "The server's total of seats, or the seats that a LIST takes, are unknown.", "Add a recording or a saved /metrics scrape."
+	}
+	return "Replayed in the simulator, it does not match what was observed of " + model.ShortUser(d.Client) + ".",
+		"Give both a recording and the audit log, or choose a steadier period with --since and --until."
+}
+
+func describeDoubts(doubts []fit.Doubt) (what, wanted string) {
+	var whats, wants []string
+	for _, d := range doubts {
+		what, wanted := doubtWords(d)
+		whats, wants = append(whats, what), append(wants, wanted)
+	}
+	return strings.Join(whats, " "), strings.Join(slices.Compact(wants), " ")
+}
