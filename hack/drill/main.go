@@ -4,6 +4,7 @@
 //	go run ./hack/drill -scenarios=flood,crowd -seeds=1,2 -out=incidents
 //	go run ./hack/drill -rescore -out=incidents
 //	go run ./hack/drill -night -out=night
+//	go run ./hack/drill -fix -seeds=1,2 -out=fixes
 package main
 
 import (
@@ -11,7 +12,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -34,6 +34,9 @@ var (
 	out           = flag.String("out", "", "directory for the recordings and their truth (default a new temporary one)")
 	keepLogs      = flag.Bool("keep-logs", false, "keep the server's log, an audit log and a scrape of the metrics in -out")
 	night         = flag.Bool("night", false, "stage a night of several incidents, and score report on each kind of evidence")
+	fix           = flag.Bool("fix", false, "apply what suggest fix prints while the load goes on, and score the result")
+	sizeList      = flag.String("sizes", "", "with -fix, also isolate the culprit at each of these numbers of seats, with commas between")
+	sizesOnly     = flag.Bool("sizes-only", false, "with -sizes, leave out suggest fix")
 	rescore       = flag.Bool("rescore", false, "stage nothing, and score what -out holds")
 )
 
@@ -61,11 +64,14 @@ func run() (err error) {
 	if *night {
 		return reportNight(ctx, os.Stdout, *out)
 	}
+	if *fix {
+		return reportFixes(os.Stdout, *out)
+	}
 	return report(ctx, os.Stdout, *out, *incidents)
 }
 
 func stage(ctx context.Context) (err error) {
-	seeds, err := parseSeeds(*seedList)
+	seeds, err := parseNumbers("-seeds", *seedList)
 	if err != nil {
 		return err
 	}
@@ -94,6 +100,9 @@ func stage(ctx context.Context) (err error) {
 	if *night {
 		return stageNight(ctx, options, seeds[0])
 	}
+	if *fix {
+		return stageFixes(ctx, options, scenarios, seeds)
+	}
 	logs := filepath.Join(*out, time.Now().Format("20060102-150405"))
 	if *keepLogs {
 		options.AuditLog = logs + "-audit.log"
@@ -104,7 +113,7 @@ func stage(ctx context.Context) (err error) {
 	}
 	defer func() {
 		if *keepLogs {
-			err = errors.Join(err, copyFile(logs+"-server.log", cluster.LogPath()), cluster.SaveMetrics(ctx, logs+"-metrics.txt"))
+			err = errors.Join(err, drill.CopyFile(logs+"-server.log", cluster.LogPath()), cluster.SaveMetrics(ctx, logs+"-metrics.txt"))
 		}
 		err = errors.Join(err, cluster.Close())
 	}()
@@ -143,21 +152,25 @@ func stageOne(ctx context.Context, cluster *drill.Cluster, scenario drill.Scenar
 	return len(incident.NotStaged) == 0, incident.Write(stem + truthSuffix)
 }
 
-func parseSeeds(list string) (seeds []uint64, err error) {
+func parseNumbers(name, list string) (numbers []uint64, err error) {
 	for text := range strings.SplitSeq(list, ",") {
-		seed, err := strconv.ParseUint(text, 10, 64)
+		number, err := strconv.ParseUint(text, 10, 64)
 		if err != nil {
-			return nil, fmt.Errorf("-seeds takes whole numbers with commas between, not %q", text)
+			return nil, fmt.Errorf("%s takes whole numbers with commas between, not %q", name, text)
 		}
-		seeds = append(seeds, seed)
+		numbers = append(numbers, number)
 	}
-	return seeds, nil
+	return numbers, nil
 }
 
 func choose(list string, release lab.Release) ([]drill.Scenario, error) {
 	var possible, chosen []drill.Scenario
 	var names []string
-	for _, scenario := range drill.Scenarios {
+	all := drill.Scenarios
+	if *fix {
+		all = drill.FixScenarios
+	}
+	for _, scenario := range all {
 		if scenario.Legacy || release.AtLeast(28) {
 			possible, names = append(possible, scenario), append(names, scenario.Name)
 		}
@@ -173,18 +186,4 @@ func choose(list string, release lab.Release) ([]drill.Scenario, error) {
 		chosen = append(chosen, possible[i])
 	}
 	return chosen, nil
-}
-
-func copyFile(to, from string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	target, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Close())
 }

@@ -43,7 +43,7 @@ func stageNight(ctx context.Context, options drill.Options, seed uint64) (err er
 	if err != nil {
 		return err
 	}
-	return errors.Join(truth.Write(in(nightTruth)), cluster.SaveMetrics(ctx, in(nightMetrics)), copyFile(in(nightServer), cluster.LogPath()))
+	return errors.Join(truth.Write(in(nightTruth)), cluster.SaveMetrics(ctx, in(nightMetrics)), drill.CopyFile(in(nightServer), cluster.LogPath()))
 }
 
 // nightEvidence is what report is given, in turn.

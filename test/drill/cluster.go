@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -38,7 +39,9 @@ const groundwork = `
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: drill}
-rules: [{apiGroups: [""], resources: [configmaps, events, pods, secrets], verbs: [get, list, watch, create]}]
+rules:
+- {apiGroups: [""], resources: [configmaps, events, pods, secrets], verbs: [get, list, watch, create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -70,8 +73,9 @@ type Options struct {
 // Cluster is a server that stages one incident after another.
 type Cluster struct {
 	*lab.Cluster
-	plugin string
-	api    kubernetes.Interface
+	plugin   string
+	auditLog string
+	api      kubernetes.Interface
 	// users are by user agent, which is all that the server's log says of a client.
 	users map[string]string
 }
@@ -103,7 +107,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Cluster: servers, plugin: options.Plugin, users: map[string]string{}}
+	c := &Cluster{Cluster: servers, plugin: options.Plugin, auditLog: options.AuditLog, users: map[string]string{}}
 	if err := c.populate(ctx); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -185,6 +189,26 @@ func (c *Cluster) SaveConfig(ctx context.Context, path string) error {
 		return fmt.Errorf("exporting the configuration: %w", err)
 	}
 	return os.WriteFile(path, export, 0o644)
+}
+
+// SaveLogs copies the server's log and its audit log, as far as they are written, to a directory.
+func (c *Cluster) SaveLogs(dir string) error {
+	return errors.Join(CopyFile(filepath.Join(dir, "server.log"), c.LogPath()), CopyFile(filepath.Join(dir, TrialAuditLog), c.auditLog))
+}
+
+// CopyFile replaces to.
+func CopyFile(to, from string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
 }
 
 // connect returns a client whose connection is open, so that an incident does not start with handshakes.

@@ -86,13 +86,9 @@ type ClientEvidence struct {
 
 // ReadIncident reads what Write wrote.
 func ReadIncident(path string) (Incident, error) {
-	var incident Incident
-	data, err := os.ReadFile(path)
+	incident, err := readJSON[Incident](path)
 	if err != nil {
 		return incident, err
-	}
-	if err := json.Unmarshal(data, &incident); err != nil {
-		return incident, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(incident.Phases) == 0 {
 		return incident, fmt.Errorf("%s has no phases, so it is no incident", path)
@@ -101,8 +97,21 @@ func ReadIncident(path string) (Incident, error) {
 }
 
 // Write saves the incident as JSON.
-func (in Incident) Write(path string) error {
-	data, err := json.MarshalIndent(in, "", " ")
+func (in Incident) Write(path string) error { return writeJSON(path, in) }
+
+func readJSON[T Incident | Trial](path string) (value T, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return value, err
+	}
+	if err := json.Unmarshal(data, &value); err != nil {
+		return value, fmt.Errorf("%s: %w", path, err)
+	}
+	return value, nil
+}
+
+func writeJSON[T Incident | Trial](path string, value T) error {
+	data, err := json.MarshalIndent(value, "", " ")
 	if err != nil {
 		return err
 	}

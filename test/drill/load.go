@@ -63,9 +63,13 @@ type Load struct {
 	Rate float64
 	// Watch, if set, is a URL that a worker opens after each answer and keeps open, as an informer does.
 	Watch string
+	// Send, if set, replaces Requests, and returns a status.
+	Send func(context.Context) int
 
-	mu      sync.Mutex
-	answers []answer
+	mu sync.Mutex
+	// unanswered is when each request in flight was sent.
+	unanswered []time.Time
+	answers    []answer
 }
 
 type answer struct {
@@ -116,15 +120,44 @@ func (l *Load) work(ctx context.Context, first int) {
 	}
 }
 
-func (l *Load) send(ctx context.Context, i int) int {
+func (l *Load) send(ctx context.Context, i int) (status int) {
+	l.mu.Lock()
 	sent := time.Now()
-	status := l.Client.send(ctx, l.Requests[i%len(l.Requests)])
+	l.unanswered = append(l.unanswered, sent)
+	l.mu.Unlock()
+	if l.Send != nil {
+		status = l.Send(ctx)
+	} else {
+		status = l.Client.send(ctx, l.Requests[i%len(l.Requests)])
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	at := slices.Index(l.unanswered, sent)
+	l.unanswered = slices.Delete(l.unanswered, at, at+1)
 	if ctx.Err() == nil {
-		l.mu.Lock()
-		defer l.mu.Unlock()
 		l.answers = append(l.answers, answer{sent, time.Since(sent), status})
 	}
 	return status
+}
+
+// awaits reports whether a request that was sent before a moment is still unanswered.
+func (l *Load) awaits(before time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.unanswered) > 0 && l.unanswered[0].Before(before)
+}
+
+// throughput is the successful answers a second that arrived in a period.
+func (l *Load) throughput(from, to time.Time) float64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var served float64
+	for _, a := range l.answers {
+		if a.status/100 == 2 && within(a.sent.Add(a.latency), from, to) {
+			served++
+		}
+	}
+	return served / to.Sub(from).Seconds()
 }
 
 // Latency is as a client saw it, in seconds. Failed requests count too.
