@@ -5,18 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
+	"text/tabwriter"
 	"time"
 
+	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/test/drill"
 )
 
 func stageFixes(ctx context.Context, options drill.Options, scenarios []drill.Scenario, seeds []uint64) (err error) {
-	fixes := drill.TrialOptions{Suggest: !*sizesOnly}
-	if *sizeList != "" || *sizesOnly {
+	var fixes drill.TrialOptions
+	if *sizeList != "" {
 		if fixes.Sizes, err = parseNumbers("-sizes", *sizeList); err != nil {
 			return err
 		}
@@ -59,19 +60,85 @@ func stageFix(ctx context.Context, options drill.Options, scenario drill.Scenari
 	return trial.Write(fixes.Dir)
 }
 
-func reportFixes(w io.Writer, dir string) error {
-	paths, _ := filepath.Glob(filepath.Join(dir, "*", drill.TrialResult))
-	for _, path := range paths {
-		t, err := drill.ReadTrial(filepath.Dir(path))
-		if err != nil {
-			return err
-		}
-		for _, u := range slices.Sorted(maps.Keys(t.Calm.Victims)) {
-			fmt.Fprintf(w, "%s-%d victim %s, culprit %s with %d workers\n  calm %.1f ms\n  incident %.1f ms, culprit %.1f/s\n", t.Scenario, t.Seed, u, t.Culprit, t.Workers, 1000*t.Calm.Victims[u].P50, 1000*t.Incident.Victims[u].P50, t.Incident.Throughput)
-			for _, o := range t.Outcomes {
-				fmt.Fprintf(w, "  %d seats %.1f ms, culprit %.1f/s\n", o.Seats, 1000*o.Measured.Victims[u].P50, o.Measured.Throughput)
+// reportFixes prints every trial in dir, and fails unless each suggested fix is within the bounds.
+func reportFixes(ctx context.Context, w io.Writer, dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "TRIAL\tVICTIM\tFIX\tCALM\tINCIDENT\tAFTER\tPREDICTED\tREMOVED\tCULPRIT KEEPS\tWITH THE AUDIT LOG")
+	var trials int
+	var misses []string
+	for _, entry := range entries {
+		if entry.IsDir() {
+			missed, err := printTrial(ctx, table, filepath.Join(dir, entry.Name()))
+			if err != nil {
+				return err
 			}
+			trials, misses = trials+1, append(misses, missed...)
 		}
 	}
-	return nil
+	if trials == 0 {
+		return fmt.Errorf("%s has no trials; stage some with -fix", dir)
+	}
+	if err := table.Flush(); err != nil || len(misses) == 0 {
+		return err
+	}
+	fmt.Fprintf(w, "\n%s\n", strings.Join(misses, "\n"))
+	return errors.New("a fix must remove three quarters of the added latency and leave the culprit a third of its throughput, with a prediction within a factor of two or 15 ms")
+}
+
+func printTrial(ctx context.Context, w io.Writer, dir string) (misses []string, err error) {
+	t, err := drill.ReadTrial(dir)
+	if err != nil {
+		return nil, err
+	}
+	name := filepath.Base(dir)
+	if t.Suggested == nil {
+		for _, outcome := range t.Outcomes {
+			printProofs(w, name, fmt.Sprint("isolate ", outcome.Seats), t.Prove(outcome.Measured, nil), "-")
+		}
+		return nil, nil
+	}
+	audited, err := withAuditLog(ctx, dir, *t.Suggested)
+	if err != nil {
+		return nil, err
+	}
+	if len(t.Outcomes) == 0 {
+		fmt.Fprintf(w, "%s\t-\tnone\t-\t-\t-\t-\t-\t-\t%s\n", name, audited)
+		return []string{name + ": " + t.Suggested.Summary}, nil
+	}
+	proofs := t.Prove(t.Outcomes[0].Measured, t.Suggested.Predicted)
+	printProofs(w, name, t.Suggested.Steps, proofs, audited)
+	for _, p := range proofs {
+		if len(p.Misses) > 0 {
+			misses = append(misses, fmt.Sprintf("%s, %s: %s", name, model.ShortUser(p.Victim), strings.Join(p.Misses, "; ")))
+		}
+	}
+	return misses, nil
+}
+
+// withAuditLog says what the recording and the audit log together suggest, which is never applied.
+func withAuditLog(ctx context.Context, dir string, applied drill.Suggestion) (string, error) {
+	s, err := drill.SuggestFix(ctx, *plugin, filepath.Join(dir, drill.TrialRecording), filepath.Join(dir, drill.TrialAuditLog))
+	if err != nil || s.Manifest == "" {
+		return "none", err
+	}
+	if same, err := s.SameObjects(applied); err != nil || same {
+		return "the same", err
+	}
+	return s.Steps, nil
+}
+
+func printProofs(w io.Writer, trial, fix string, proofs []drill.Proof, audited string) {
+	ms := func(seconds float64) string { return fmt.Sprintf("%.1f ms", 1000*seconds) }
+	for _, p := range proofs {
+		predicted := "-"
+		if p.Predicted.Known {
+			predicted = ms(p.Predicted.Value)
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%.0f%%\t%.0f%%\t%s\n", trial, model.ShortUser(p.Victim), fix,
+			ms(p.Calm), ms(p.Incident), ms(p.After), predicted, 100*p.Removed, 100*p.Kept, audited)
+	}
 }

@@ -35,8 +35,7 @@ var (
 	keepLogs      = flag.Bool("keep-logs", false, "keep the server's log, an audit log and a scrape of the metrics in -out")
 	night         = flag.Bool("night", false, "stage a night of several incidents, and score report on each kind of evidence")
 	fix           = flag.Bool("fix", false, "apply what suggest fix prints while the load goes on, and score the result")
-	sizeList      = flag.String("sizes", "", "with -fix, also isolate the culprit at each of these numbers of seats, with commas between")
-	sizesOnly     = flag.Bool("sizes-only", false, "with -sizes, leave out suggest fix")
+	sizeList      = flag.String("sizes", "", "with -fix, isolate the culprit at each of these numbers of seats instead, with commas between, and score nothing")
 	rescore       = flag.Bool("rescore", false, "stage nothing, and score what -out holds")
 )
 
@@ -65,7 +64,7 @@ func run() (err error) {
 		return reportNight(ctx, os.Stdout, *out)
 	}
 	if *fix {
-		return reportFixes(os.Stdout, *out)
+		return reportFixes(ctx, os.Stdout, *out)
 	}
 	return report(ctx, os.Stdout, *out, *incidents)
 }

@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	leaseName = "leader"
 	// renewTimeout is what client-go's leader election gives a request by default.
 	renewTimeout = 5 * time.Second
 	// renewRate is four times the default, so that a short period has a median.
@@ -32,7 +33,6 @@ func starvedLease(s *setup) Plan {
 
 // leader renews a lease as client-go does: it updates its own copy, and reads the lease again after a failure.
 func (s *setup) leader(client *Client) *Load {
-	const name = "leader"
 	var leases coordinationclient.LeaseInterface
 	var held *coordinationv1.Lease
 	s.do(func() error {
@@ -43,14 +43,14 @@ func (s *setup) leader(client *Client) *Load {
 			return err
 		}
 		leases = api.Leases(client.Namespace)
-		held, err = s.cluster.api.CoordinationV1().Leases(client.Namespace).Create(s.ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		held, err = s.cluster.api.CoordinationV1().Leases(client.Namespace).Create(s.ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: leaseName}}, metav1.CreateOptions{})
 		return err
 	})
 	stale := false
 	return &Load{Client: client, Rate: renewRate, Workers: 1, Send: func(ctx context.Context) int {
 		var err error
 		if stale {
-			held, err = leases.Get(ctx, name, metav1.GetOptions{})
+			held, err = leases.Get(ctx, leaseName, metav1.GetOptions{})
 		}
 		if err == nil {
 			held.Spec.RenewTime = new(metav1.NowMicro())

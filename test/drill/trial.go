@@ -39,7 +39,9 @@ type Trial struct {
 	Workers     int         `json:"culpritWorkers"`
 	Calm        Measurement `json:"calm"`
 	Incident    Measurement `json:"incident"`
-	Outcomes    []Outcome   `json:"outcomes"`
+	// Suggested is absent from a trial of sizes. Its manifest, if it has one, is that of the only outcome.
+	Suggested *Suggestion `json:"suggested,omitempty"`
+	Outcomes  []Outcome   `json:"outcomes"`
 }
 
 // Measurement is of one period.
@@ -56,7 +58,7 @@ type Measurement struct {
 
 // Outcome is a manifest, and what was measured while it was in force.
 type Outcome struct {
-	// Seats is what suggest isolate was asked for.
+	// Seats, in a trial of sizes, is what suggest isolate was asked for.
 	Seats    uint64      `json:"seats,omitempty"`
 	Manifest string      `json:"manifest"`
 	Measured Measurement `json:"measured"`
@@ -66,9 +68,7 @@ type Outcome struct {
 type TrialOptions struct {
 	// Dir receives the evidence.
 	Dir string
-	// Suggest asks suggest fix for the first.
-	Suggest bool
-	// Sizes are seats to isolate the culprit in.
+	// Sizes, if any, are seats to isolate the culprit in, in place of what suggest fix prints.
 	Sizes []uint64
 }
 
@@ -125,13 +125,20 @@ func (c *Cluster) playTrial(ctx context.Context, t *Trial, plan *Plan, options T
 	if err := errors.Join(err, stopRecording(), c.SaveLogs(options.Dir), c.SaveMetrics(ctx, filepath.Join(options.Dir, "metrics.txt"))); err != nil {
 		return err
 	}
+	if len(options.Sizes) == 0 {
+		suggested, err := SuggestFix(ctx, c.plugin, filepath.Join(options.Dir, TrialRecording))
+		if t.Suggested = &suggested; err != nil || suggested.Manifest == "" {
+			return err
+		}
+		t.Outcomes = []Outcome{{Manifest: suggested.Manifest}}
+	}
 	for i := range t.Outcomes {
 		outcome := &t.Outcomes[i]
 		if err := c.ApplyYAML(ctx, outcome.Manifest); err != nil {
 			return err
 		}
 		// Queued requests stay in the level that they came to. Another size of the same level moves none.
-		if i == 0 || t.Outcomes[i-1].Seats == 0 {
+		if i == 0 {
 			if err := awaitBacklog(ctx, slices.Concat(plan.Steady, plan.Phases[0].Loads)); err != nil {
 				return err
 			}
