@@ -97,10 +97,11 @@ screenshot: build
 	go run ./hack/screenshot bin/kubectl-apf docs/screen.svg
 
 # Real incidents on a real apiserver, with the diagnosis scored against its log. It takes about 17 minutes.
-# Then suggest fix is applied under load and measured, in about 10 more.
+# Unless DRILL_FLAGS is given, suggest fix is then applied under load and measured, in about 10 more.
 DRILL_FLAGS ?= -seeds=1,2,3,4 -incidents=30
-FIX_DRILL_FLAGS ?= -seeds=11,12,13
 .PHONY: drill
 drill: build
 	go run ./hack/drill $(DRILL_FLAGS)
-	go run ./hack/drill -fix $(FIX_DRILL_FLAGS)
+ifeq ($(origin DRILL_FLAGS),file)
+	go run ./hack/drill -fix -seeds=11,12,13
+endif
