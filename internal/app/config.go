@@ -36,6 +36,9 @@ type ConfigOptions struct {
 	Files       resource.FilenameOptions
 	// KustomizeNamed tells an empty name, as an unset shell variable leaves it, from none.
 	KustomizeNamed bool
+
+	// read are the files, if they have been read already: standard input cannot be read twice.
+	read *manifest.Files
 }
 
 // Given reports whether any option is set.

@@ -18,6 +18,9 @@ const (
 
 // readFiles gives an empty set if none is named.
 func (a *App) readFiles(f ConfigOptions) (*manifest.Files, error) {
+	if f.read != nil {
+		return f.read, nil
+	}
 	if !f.HasFiles() {
 		if f.Files.Filenames != nil || f.KustomizeNamed {
 			return nil, errors.New("-f or -k is given an empty name\nName a file or a folder, or leave the flag out")

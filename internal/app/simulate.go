@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/capacity"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/simulate"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
@@ -19,16 +21,23 @@ type SimulateOptions struct {
 	// Legacy adds a run with APF turned off, under the ReadOnly and Mutating limits.
 	Legacy             bool
 	ReadOnly, Mutating model.Maybe[int]
-	Progress           Progress
+	Growth             capacity.Growth
+	// From is evidence. Beside a workload's file it gives only the configuration.
+	From   []string
+	Within postmortem.Period
+	// SaveTo is a new file for the workload that is fitted.
+	SaveTo string
+	// Progress is that of the runs, and Reading that of the evidence.
+	Progress, Reading Progress
 }
 
 // Simulate runs the workload in a file, or with - that on standard input.
-func (a *App) Simulate(ctx context.Context, path string, s SimulateOptions) (*Result[*simulate.Report], error) {
+func (a *App) Simulate(ctx context.Context, path string, s SimulateOptions) (*Result[*capacity.Forecast], error) {
 	file, err := a.readWorkload(path)
 	if err != nil {
 		return nil, err
 	}
-	c, err := a.LoadConfig(ctx, s.Config, WithMetrics)
+	c, err := a.configToSimulate(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -36,10 +45,32 @@ func (a *App) Simulate(ctx context.Context, path string, s SimulateOptions) (*Re
 	if err != nil {
 		return nil, err
 	}
-	report := &simulate.Report{
-		DurationSeconds: plan.after.Duration.Seconds(), Seed: plan.after.Seed,
-		ServerConcurrency: c.Concurrency.Seats, SeatsAssumed: plan.assumed,
+	forecast, err := a.runPlan(ctx, s, plan, c)
+	if err != nil {
+		return nil, err
 	}
+	return &Result[*capacity.Forecast]{Report: forecast, Source: c.sourceAndSeats(), Warnings: abridged(plan.warnings), Notes: plan.assumptions()}, nil
+}
+
+// forecast has no run yet.
+func (p *simulationPlan) forecast(c *Config) *capacity.Forecast {
+	return &capacity.Forecast{Scaled: []capacity.Scale{}, Restarted: []capacity.Restarted{}, Report: &simulate.Report{
+		Result:          &simulate.Result{Clients: []simulate.ClientResult{}, Levels: []simulate.LevelResult{}},
+		DurationSeconds: p.after.Duration.Seconds(), Seed: p.after.Seed, Contention: p.after.Contention != nil,
+		ServerConcurrency: c.Concurrency.Seats, SeatsAssumed: p.assumed,
+	}}
+}
+
+func (a *App) runPlan(ctx context.Context, s SimulateOptions, plan *simulationPlan, c *Config) (_ *capacity.Forecast, err error) {
+	forecast := plan.forecast(c)
+	forecast.Scaled = append(forecast.Scaled, s.Growth.Scales...)
+	if plan.after, forecast.Restarted, err = s.Growth.Apply(plan.after); err == nil && plan.before != nil {
+		plan.before, _, err = s.Growth.Apply(plan.before)
+	}
+	if err != nil {
+		return nil, err
+	}
+	report := forecast.Report
 	runs := 1
 	if plan.before != nil {
 		runs++
@@ -61,10 +92,7 @@ func (a *App) Simulate(ctx context.Context, path string, s SimulateOptions) (*Re
 	if err == nil && s.Legacy {
 		report.Legacy.Result, err = simulate.RunLegacy(ctx, report.Legacy.Limits, plan.after, progressOf(runs-1))
 	}
-	if err != nil {
-		return nil, err
-	}
-	return &Result[*simulate.Report]{Report: report, Source: c.sourceAndSeats(), Warnings: abridged(plan.warnings), Notes: plan.assumptions()}, nil
+	return forecast, err
 }
 
 // legacyLimits fills in those that are not given, from the total that APF divides.

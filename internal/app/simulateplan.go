@@ -31,15 +31,19 @@ func (a *App) readWorkload(path string) (*workload.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	return file, checkWorkload(file)
+}
+
+func checkWorkload(file *workload.File) error {
 	for _, client := range file.Clients {
 		if _, err := explain.ParseLine(client.Line, "", nil); err != nil {
-			return nil, client.Blame(err)
+			return client.Blame(err)
 		}
 	}
 	if err := file.Workload(0).Check(); err != nil {
-		return nil, fmt.Errorf("%s: %w", file.Name, err)
+		return fmt.Errorf("%s: %w", file.Name, err)
 	}
-	return file, nil
+	return nil
 }
 
 func (a *App) plan(ctx context.Context, s SimulateOptions, file *workload.File, c *Config) (*simulationPlan, error) {
@@ -62,7 +66,9 @@ func (a *App) plan(ctx context.Context, s SimulateOptions, file *workload.File, 
 		for _, warning := range parsed.Warnings {
 			plan.warn(client, "%s", warning)
 		}
-		plan.checkIdentity(c.Config, client)
+		if client.Identity.User != "" {
+			plan.checkIdentity(c.Config, client)
+		}
 	}
 	estimator := s.Objects.estimator(c)
 	if len(c.files.ChangeNames()) > 0 {
@@ -103,7 +109,7 @@ func (p *simulationPlan) estimate(file *workload.File, seed uint64, config *mode
 				p.assumed = append(p.assumed, client.Name)
 			}
 		}
-		if work.Cap > 0 && work.Seats > work.Cap {
+		if !file.CapSeats && work.Cap > 0 && work.Seats > work.Cap {
 			p.warn(client, "it runs with the %d seats given, but in %s the server charges at most %d. Leave seats out to have them estimated",
 				work.Seats, config.Classify(client.Copies[0], &client.Request).Level.Name, work.Cap)
 		}

@@ -1,14 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/capacity"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/app"
+	"github.com/kubectlapf/kubectl-apf/internal/loadspec"
 	"github.com/kubectlapf/kubectl-apf/internal/render"
 	"github.com/kubectlapf/kubectl-apf/internal/source/workload"
 )
@@ -23,16 +29,23 @@ type simulateCommand struct {
 	*globals
 	app.SimulateOptions
 	output outputFlags
+	saves  bool
 }
 
 func newSimulate(a *globals) *cobra.Command {
 	s := &simulateCommand{globals: a}
 	cmd := &cobra.Command{
-		Use:   "simulate FILE",
+		Use:   "simulate FILE | --from PATH",
 		Short: "Run a workload in virtual time, to see who would wait and who get 429",
 		Long: `Run a workload against the configuration in virtual time, and report who would
 wait and who get 429. None of it is sent to any server. With -f, show before
-and after side by side. FILE is YAML or JSON, or - for standard input:
+and after side by side.
+
+With --from, the workload is fitted to a recording or to logs: to their worst
+incident, or to the period of --since and --until. What was observed is shown
+beside its replay, and if the two are far apart, nothing is predicted.
+
+FILE is YAML or JSON, or - for standard input:
 
   duration: 60s
   clients:
@@ -46,7 +59,7 @@ and after side by side. FILE is YAML or JSON, or - for standard input:
 A client may also have groups, seats, start, stop, copies, timeout and retries.
 Without seats, a request takes those that explain estimates.
 
-Service time does not grow with load, as it does on a real server.`,
+Unless the file has contention, service time does not grow with load.`,
 		Example: `  # Who waits, and who gets 429?
   kubectl apf simulate examples/simulate/flood.yaml
 
@@ -54,15 +67,18 @@ Service time does not grow with load, as it does on a real server.`,
   kubectl apf simulate examples/simulate/flood.yaml --local \
     -f examples/simulate/flood-isolate.yaml
 
+  # Which level fills first as the load grows, and what would twice as much meet?
+  kubectl apf simulate --from examples/capacity/normal.apf.gz --scale=2
+
   # What would the same load meet with APF turned off?
   kubectl apf simulate examples/simulate/legacy.yaml --local --legacy`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return usageError(cmd, errors.New("name a workload's file, or - for standard input; -f is for manifests"))
+			if len(args)+len(s.From) == 0 {
+				return usageError(cmd, errors.New("name a workload's file, or - for standard input, or evidence with --from; -f is for manifests"))
 			}
-			return noArgs(cmd, args[1:])
+			return noArgs(cmd, args[min(1, len(args)):])
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return s.run(cmd.Context(), args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return s.run(cmd.Context(), args) },
 	}
 	flags := cmd.Flags()
 	addConfigFlags(flags, &s.Config)
@@ -74,14 +90,72 @@ Service time does not grow with load, as it does on a real server.`,
 	flags.IntVar(&s.Mutating.Value, mutatingFlag, 0, "The mutating limit for --legacy, or 0 for none (default: a third of the seats)")
 	markUse(flags, readOnlyFlag, &s.ReadOnly.Known)
 	markUse(flags, mutatingFlag, &s.Mutating.Known)
-	_ = cmd.RegisterFlagCompletionFunc("seed", cobra.NoFileCompletions) // It fails only for an unknown flag.
+	addFromFlags(cmd, &s.From, &s.Within)
+	flags.StringVar(&s.SaveTo, "save-workload", "", "Write the workload that is fitted to --from to this new `file`")
+	markUse(flags, "save-workload", &s.saves)
+	flags.Func("scale", "Multiply the load, written as `[CLIENT=]FACTOR`; a CLIENT may be a user or a group (repeatable)", s.addScale)
+	flags.Func("restart", "Have all of a group or a client list at once, written as `GROUP[=PODS]` for so many pods each (repeatable)", s.addRestart)
+	for _, name := range []string{"seed", "scale", "restart"} {
+		_ = cmd.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions) // It fails only for an unknown flag.
+	}
 	return cmd
 }
 
-func (s *simulateCommand) run(ctx context.Context, path string) error {
-	switch {
-	case path == workload.Stdin && slices.Contains(s.Config.Files.Filenames, workload.Stdin):
+// maxScale is far past any load that evidence says something about.
+const maxScale = 10_000
+
+func (s *simulateCommand) addScale(text string) error {
+	cut := strings.LastIndex(text, "=") // A user's name may hold one too.
+	factor, err := strconv.ParseFloat(strings.TrimSuffix(text[cut+1:], "x"), 64)
+	if err != nil || cut == 0 || !(factor > 0 && factor <= maxScale) {
+		return fmt.Errorf("write a factor above 0 and up to %d, such as 2 or shop/operator=1.5", maxScale)
+	}
+	s.Growth.Scales = append(s.Growth.Scales, capacity.Scale{Who: capacity.Who(text[:max(cut, 0)]), Factor: factor})
+	return nil
+}
+
+func (s *simulateCommand) addRestart(text string) error {
+	restart := capacity.Restart{Who: capacity.Who(text), Pods: 1}
+	if cut := strings.LastIndex(text, "="); cut >= 0 {
+		if pods, err := strconv.Atoi(text[cut+1:]); err == nil {
+			restart = capacity.Restart{Who: capacity.Who(text[:cut]), Pods: pods}
+		}
+	}
+	if restart.Who == "" || restart.Pods < 1 || restart.Pods > loadspec.MaxSenders {
+		return errors.New("name a group or a client, and perhaps its pods, such as system:nodes or monitoring/agent=500")
+	}
+	s.Growth.Restarts = append(s.Growth.Restarts, restart)
+	return nil
+}
+
+// run takes the name of a workload's file, or none.
+func (s *simulateCommand) run(ctx context.Context, file []string) error {
+	if err := cmp.Or(s.check(file), checkEvidenceFlags(s.From, s.Config, s.Within.Start, s.Within.End)); err != nil {
+		return err
+	}
+	s.Namespace, s.Progress, s.Reading = *s.kube.Namespace, s.progress(simulatingLine), s.progress(readingLine)
+	if len(file) == 0 {
+		r, err := s.app.SimulateEvidence(ctx, s.SimulateOptions)
+		return printResult(s.console, s.output, r, err, (*render.Page).Forecast)
+	}
+	r, err := s.app.Simulate(ctx, file[0], s.SimulateOptions)
+	return printResult(s.console, s.output, r, err, (*render.Page).Forecast)
+}
+
+func (s *simulateCommand) check(file []string) error {
+	switch piped := slices.Contains(file, workload.Stdin); {
+	case piped && slices.Contains(s.Config.Files.Filenames, workload.Stdin):
 		return errors.New("the workload and -f cannot both come from standard input\nSave one of them to a file, and name that")
+	case piped && slices.Contains(s.From, workload.Stdin):
+		return errors.New("the workload and --from cannot both come from standard input\nSave one of them to a file, and name that")
+	case len(s.From) == 0 && s.Within != postmortem.Period{}:
+		return errors.New("--since and --until choose a period of the evidence\nAdd --from, or leave them out")
+	case s.saves && len(file) > 0:
+		return errors.New("--save-workload writes a workload that is fitted to evidence\nGive --from, and no workload's file")
+	case s.saves && (s.SaveTo == "" || s.SaveTo == workload.Stdin):
+		return errors.New("--save-workload needs the name of a new file\nWrite it as in --save-workload=load.yaml")
+	case len(file) == 0 && (s.Objects.Count.Known || s.Objects.Size.Known):
+		return errors.New("--object-count and --object-size are for a workload's file; evidence gives its own seats\nTo change them, use --save-workload and edit the file")
 	case s.Seed < 0:
 		return errors.New("--seed is negative\nGive a whole number from 0 up")
 	case !s.Legacy && (s.ReadOnly.Known || s.Mutating.Known):
@@ -89,7 +163,5 @@ func (s *simulateCommand) run(ctx context.Context, path string) error {
 	case min(s.ReadOnly.Value, s.Mutating.Value) < 0 || max(s.ReadOnly.Value, s.Mutating.Value) > app.MaxConcurrency:
 		return fmt.Errorf("--%s and --%s must be from 0 to %d\nGive those of the apiserver's command line", readOnlyFlag, mutatingFlag, app.MaxConcurrency)
 	}
-	s.Namespace, s.Progress = *s.kube.Namespace, s.progress(simulatingLine)
-	r, err := s.app.Simulate(ctx, path, s.SimulateOptions)
-	return printResult(s.console, s.output, r, err, (*render.Page).Simulation)
+	return nil
 }

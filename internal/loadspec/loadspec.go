@@ -34,6 +34,8 @@ type Workload struct {
 	Contention *Contention
 	// CapSeats applies the cap of each request's level to its Seats, so that one workload serves any configuration.
 	CapSeats bool
+	// WarmStart begins with the limits that the load would have led to, and not with those of an idle server.
+	WarmStart bool
 }
 
 // Arrivals is how the requests of a client with a rate are spaced.

@@ -118,6 +118,8 @@ func waited(wait model.Maybe[float64]) string {
 	return words.Seconds(wait.Value)
 }
 
+func spread(p simulate.Percentiles) string { return waited(p.P50) + ", " + waited(p.P99) }
+
 func levelsOf(c *simulate.ClientResult) string {
 	var levels []string
 	for _, route := range c.Routes {
@@ -146,7 +148,7 @@ func (p *Page) simulatedClients(r *simulate.Result) {
 	if p.Wide {
 		t.headers = append(t.headers, "FLOWSCHEMA")
 	}
-	var details table
+	details := table{headers: []string{"CLIENT", "LATENCY p50, p99"}}
 	for i := range r.Clients {
 		c := &r.Clients[i]
 		t.add([]string{
@@ -159,13 +161,12 @@ func (p *Page) simulatedClients(r *simulate.Result) {
 				parts = append(parts, f.name+" "+value)
 			}
 		}
-		if len(parts) > 0 {
-			details.add(c.Name, strings.Join(parts, ", "))
+		if details.add(c.Name, spread(c.Latency), strings.Join(parts, ", ")); len(parts) > 0 {
+			details.headers = append(details.headers[:2], "REJECTIONS AND RETRIES")
 		}
 	}
 	p.table(t)
-	if len(details.rows) > 0 && !p.NoHeaders {
-		details.headers = []string{"CLIENT", "REJECTIONS AND RETRIES"}
+	if !p.NoHeaders {
 		p.gapLine()
 		p.table(details)
 	}
@@ -210,9 +211,9 @@ func (p *Page) comparedStatistics(clients []*simulate.ClientResult) []statistic 
 		f.name = "rejected: " + f.name
 		statistics = append(statistics, f)
 	}
-	statistics = append(statistics, retriesStatistic, lateStatistic, statistic{name: "wait p50, p99", value: func(c *simulate.ClientResult) string {
-		return waited(c.Wait.P50) + ", " + waited(c.Wait.P99)
-	}})
+	statistics = append(statistics, retriesStatistic, lateStatistic,
+		statistic{name: "wait p50, p99", value: func(c *simulate.ClientResult) string { return spread(c.Wait) }},
+		statistic{name: "latency p50, p99", value: func(c *simulate.ClientResult) string { return spread(c.Latency) }})
 	for i := range statistics {
 		statistics[i].name = gap + statistics[i].name
 	}
@@ -253,11 +254,15 @@ func (p *Page) fitColumns(t table) {
 }
 
 func (p *Page) simulationTerms(r *simulate.Report) {
-	p.line("Arrivals last %s, with seed %d. Waits are those of the requests served.", time.Duration(r.DurationSeconds*float64(time.Second)), r.Seed)
+	p.line("Arrivals last %s, with seed %d. Latency is wait and service together, of the requests served.", time.Duration(r.DurationSeconds*float64(time.Second)), r.Seed)
 	if r.Legacy != nil {
 		p.line("Legacy is APF turned off, with limits of %s read-only and %s mutating.", inflight(r.Legacy.Limits.ReadOnly), inflight(r.Legacy.Limits.Mutating))
 	}
-	p.line("Not modelled: service time does not grow with load, as a real server's does; the one apiserver has no other traffic; writes notify no watchers.")
+	fixedService := "service time does not grow with load, as a real server's does; "
+	if r.Contention {
+		fixedService = ""
+	}
+	p.line("Not modelled: %sthe one apiserver has no other traffic; writes notify no watchers.", fixedService)
 	p.sourceCaption()
 }
 

@@ -16,6 +16,8 @@ type Report struct {
 	DurationSeconds   float64 `json:"durationSeconds"`
 	Seed              uint64  `json:"seed"`
 	ServerConcurrency int     `json:"serverConcurrency"`
+	// Contention is set if service times grow with the load.
+	Contention bool `json:"contention"`
 	// SeatsAssumed names the clients whose seats neither the workload nor the estimate could give.
 	SeatsAssumed []string `json:"seatsAssumed"`
 }

@@ -5,6 +5,7 @@ package simulate
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"k8s.io/apiserver/pkg/authentication/user"
 
@@ -58,7 +59,27 @@ func withAPF(ctx context.Context, config *model.Config, workload *loadspec.Workl
 		}
 		s.clients = append(s.clients, c)
 	}
+	if workload.WarmStart {
+		s.assumePastDemand()
+	}
 	return s, nil
+}
+
+// assumePastDemand gives the first adjustment a period of the demand of the clients that send from the start.
+func (s *simulation) assumePastDemand() {
+	demand := map[*level]float64{}
+	for _, c := range s.clients {
+		for _, f := range c.flows {
+			if c.Start == 0 {
+				demand[f.level] += (c.Rate*c.ServiceTime.Seconds() + float64(c.Concurrency)) * float64(f.seats)
+			}
+		}
+	}
+	for _, l := range s.levels {
+		seats := int(math.Ceil(demand[l]))
+		l.Demand.Add(seats, model.AdjustmentPeriod)
+		l.Demand.Reach(seats)
+	}
 }
 
 // SeatCap is the most seats that the server charges a request in a level.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/unicode/norm"
 	"k8s.io/apiserver/pkg/authentication/user"
 
@@ -16,13 +17,15 @@ import (
 
 var clientFields = []string{
 	"name", "user", "groups", "request", "ratePerSecond", "concurrency", "arrivals", "serviceTime",
-	"seats", "start", "stop", "copies", "timeout", "retries",
+	"seats", "start", "stop", "copies", "timeout", "retries", "users", "cores",
 }
+
+var userFields = []string{"user", "groups"}
 
 // Client lacks its Request, since only a cluster knows its types, and its Seats unless the file gives them.
 type Client struct {
 	loadspec.Client
-	// Identity is the user as written, whose name the copies extend.
+	// Identity is the user as written, whose name the copies extend. It is empty for a list of users.
 	Identity model.Identity
 	// Line is the request, in either grammar of explain.
 	Line string
@@ -36,7 +39,9 @@ func (c *Client) Blame(err error) error { return fmt.Errorf("%srequest: %w", c.r
 
 func readClient(m *mapping, duration time.Duration) Client {
 	m.require("name", "scraper")
-	m.require("user", "system:serviceaccount:NAMESPACE:NAME")
+	if !m.has("users") {
+		m.require("user", "system:serviceaccount:NAMESPACE:NAME")
+	}
 	m.require("request", "list pods -A")
 	m.require("serviceTime", "300ms")
 	c := Client{Line: m.text("request"), requestPlace: yamldoc.Place{File: m.file, Line: m.lineOf("request")}.String() + ": " + m.owner}
@@ -44,6 +49,7 @@ func readClient(m *mapping, duration time.Duration) Client {
 	c.ServiceTime = positive(m, "serviceTime", m.duration("serviceTime"))
 	c.Timeout = positive(m, "timeout", m.duration("timeout"))
 	c.Seats = positive(m, "seats", m.count("seats", loadspec.MaxSeats))
+	c.Cores = m.number("cores", loadspec.MaxCores)
 	c.readLoad(m)
 	c.readPeriod(m, duration)
 	c.readRetries(m)
@@ -89,11 +95,42 @@ func (c *Client) readRetries(m *mapping) {
 	}
 }
 
-func (c *Client) readIdentities(m *mapping) {
+func readGroups(m *mapping) []string {
 	groups := m.texts("groups", user.NodesGroup)
 	if len(groups) > maxGroups {
 		m.fail("groups", "has more than the limit of %d\nKeep those that schemas name", maxGroups)
 	}
+	return groups
+}
+
+// readUsers takes a name for the real client, with the groups of its credentials, and fields for any other identity.
+func (c *Client) readUsers(m *mapping) {
+	groups, list := readGroups(m), m.values["users"]
+	switch {
+	case m.has("user") || m.has("copies"):
+		m.fail("users", "names every sender, so user and copies have no place beside it\nKeep one or the other")
+	case list.Kind != yaml.SequenceNode || len(list.Content) == 0:
+		m.fail("users", "must list at least one user\nWrite it as in users: [alice, bob]")
+	}
+	for i := 0; i < len(list.Content) && m.err == nil; i++ {
+		item := followed(list.Content[i])
+		if item.Kind != yaml.MappingNode {
+			c.Copies = append(c.Copies, model.Authenticated(m.scalar("users", item), groups...))
+			continue
+		}
+		entry := newMapping(m.file, m.owner+"users: ", item, userFields)
+		entry.require("user", "alice")
+		c.Copies = append(c.Copies, model.Impersonated(entry.text("user"), append(readGroups(entry), groups...)...))
+		m.err = entry.err
+	}
+}
+
+func (c *Client) readIdentities(m *mapping) {
+	if m.has("users") {
+		c.readUsers(m)
+		return
+	}
+	groups := readGroups(m)
 	c.Identity = model.Impersonated(m.text("user"), groups...)
 	copies := positive(m, "copies", m.count("copies", maxCopies))
 	if copies <= 1 {

@@ -80,6 +80,8 @@ var otherNames = map[string]string{
 func fieldAdvice(name string, known []string) string {
 	name = shortened(name)
 	switch {
+	case slices.Contains(contentionFields, name):
+		return "It belongs to contention: indent it under that"
 	case slices.Contains(clientFields, name):
 		return "It belongs to a client: indent it under one"
 	case slices.Contains(workloadFields, name):
@@ -190,6 +192,14 @@ func (m *mapping) choice(field string, choices ...string) string {
 		m.fail(field, "must be %s, and is %s\nThe nearest is %s", strings.Join(choices, " or "), describe(m.values[field]), nearest)
 	}
 	return text
+}
+
+// flag takes a switch as kubectl's YAML does.
+func (m *mapping) flag(field string) (on bool) {
+	if m.has(field) && m.values[field].Decode(&on) != nil {
+		m.fail(field, "must be true or false, and is %s\nWrite it with no quotes", describe(m.values[field]))
+	}
+	return on
 }
 
 // number reads digits as decimal even after a zero, where YAML would read octal.

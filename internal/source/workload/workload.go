@@ -1,7 +1,8 @@
-// Package workload reads the file that describes a load to simulate. Only Read does I/O.
+// Package workload reads and writes the file that describes a load to simulate.
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,13 +28,19 @@ const (
 	maxGroups    = 1000
 )
 
-var workloadFields = []string{"duration", "clients"}
+var (
+	workloadFields   = []string{"duration", "clients", "contention", "capSeats", "warmStart"}
+	contentionFields = []string{"cores", "delay", "spread"}
+)
 
 // File is a workload as it was written.
 type File struct {
 	Name     string
 	Duration time.Duration
 	Clients  []Client
+	// The rest are as in a loadspec.Workload.
+	Contention          *loadspec.Contention
+	CapSeats, WarmStart bool
 }
 
 // Read reads a workload in YAML or JSON. Its errors give the line, the client and the field.
@@ -78,6 +85,7 @@ func Parse(name string, data []byte) (*File, error) {
 	m := newMapping(name, "", root, workloadFields)
 	m.require("duration", "60s")
 	file := &File{Name: name, Duration: positive(m, "duration", m.duration("duration"))}
+	file.Contention, file.CapSeats, file.WarmStart = readContention(m), m.flag("capSeats"), m.flag("warmStart")
 	switch clients := m.values["clients"]; {
 	case !m.has("clients") || clients.Kind == yaml.SequenceNode && len(clients.Content) == 0:
 		m.fail("clients", "is missing or empty\nList at least one: see 'kubectl apf simulate --help'")
@@ -93,6 +101,20 @@ func Parse(name string, data []byte) (*File, error) {
 		return nil, err
 	}
 	return file, nil
+}
+
+func readContention(workload *mapping) *loadspec.Contention {
+	if !workload.has("contention") {
+		return nil
+	}
+	m := newMapping(workload.file, "contention: ", workload.values["contention"], contentionFields)
+	m.require("cores", "8")
+	c := &loadspec.Contention{Cores: positive(m, "cores", m.number("cores", loadspec.MaxCores)), Delay: m.duration("delay"), Spread: m.number("spread", 1)}
+	if c.Spread == 1 {
+		m.fail("spread", "must be below 1\nWrite a fraction, such as 0.5")
+	}
+	workload.err = cmp.Or(workload.err, m.err)
+	return c
 }
 
 // written is the text of a field, before the fields have been checked.
@@ -114,6 +136,9 @@ func (f *File) readClients(nodes []*yaml.Node) error {
 		}
 		m := newMapping(f.Name, owner, followed(node), clientFields)
 		client := readClient(m, f.Duration)
+		if client.Cores > 0 && f.Contention == nil {
+			m.fail("cores", "has no effect without the server's\nAdd them with no indent, as in contention: {cores: 8}")
+		}
 		if earlier, taken := numberOf[client.Name]; taken {
 			m.fail("name", "%q is that of client %d too\nGive each client its own", shortened(client.Name), earlier)
 		}
@@ -131,7 +156,7 @@ func (f *File) readClients(nodes []*yaml.Node) error {
 
 // Workload is the file's clients as they stand, for the simulator.
 func (f *File) Workload(seed uint64) *loadspec.Workload {
-	w := &loadspec.Workload{Duration: f.Duration, Seed: seed}
+	w := &loadspec.Workload{Duration: f.Duration, Seed: seed, Contention: f.Contention, CapSeats: f.CapSeats, WarmStart: f.WarmStart}
 	for _, client := range f.Clients {
 		w.Clients = append(w.Clients, client.Client)
 	}
