@@ -46,6 +46,11 @@ func (a *App) Fit(ctx context.Context, e *Evidence, o FitOptions) (*Fitted, erro
 	if f.Incident != nil {
 		subject.Incident = &f.Incident.Incident
 	}
+	for _, moment := range e.found.Moments {
+		if metrics := moment.Samples[0].Metrics; metrics != nil {
+			subject.Cores = subject.Cores.Or(metrics.Cores)
+		}
+	}
 	changes := make([]time.Time, len(r.Changes))
 	for i, change := range r.Changes {
 		changes[i] = change.Time

@@ -11,6 +11,7 @@ const MaxCores = 1024
 
 // Contention makes service times grow with the work that runs at once. The
 // server's load is the Cores of the requests that are running, over its own.
+// A request takes its stretched time or its delayed time, whichever is longer.
 type Contention struct {
 	// Cores is the knee. Past a load of one, requests that use CPU slow down in proportion.
 	Cores float64

@@ -52,9 +52,9 @@ func (s *Subject) groups(streams []*stream) []*group {
 		g.sum(s.Config)
 	}
 	groups = slices.DeleteFunc(groups, func(g *group) bool { return len(g.copies) == 0 })
-	nameApart(groups)
 	order := []Role{RoleCulprit, RoleVictim, RoleBystander, RoleOthers}
 	slices.SortStableFunc(groups, func(a, b *group) int { return slices.Index(order, a.role) - slices.Index(order, b.role) })
+	nameApart(groups)
 	return groups
 }
 
@@ -72,7 +72,9 @@ func (s *Subject) owner(m *stream) (string, Role) {
 			return c.Name(), RoleCulprit
 		}
 	}
-	if slices.ContainsFunc(s.Incident.Victims, func(v diagnose.Victim) bool { return v.User == m.user && v.Level == m.level }) {
+	blamed := func(c diagnose.Culprit) bool { return c.Level == m.level && c.Sent(m.user, c.TopRequest) }
+	if m.request.IsLeaseRenewal() && m.queued > m.running && slices.ContainsFunc(s.Incident.Diagnosis.Culprits, blamed) ||
+		slices.ContainsFunc(s.Incident.Victims, func(v diagnose.Victim) bool { return v.User == m.user && v.Level == m.level }) {
 		return m.user, RoleVictim
 	}
 	return m.user, RoleBystander
@@ -161,7 +163,7 @@ func identityIn(config *model.Config, user, schemaName string, request *model.Re
 	return id, false
 }
 
-// nameApart leaves the plain name to an owner's heaviest group.
+// nameApart leaves the plain name to an owner's first group.
 func nameApart(groups []*group) {
 	taken := map[string]bool{}
 	for _, g := range groups {

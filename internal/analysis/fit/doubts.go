@@ -33,6 +33,7 @@ func (o *Observer) doubts(m *Model, groups []*group) []Doubt {
 		!logged && named && (o.dumps.count < fewestDumps || len(groups) == 0), TooShort, "")
 	add(o.Config.Concurrency.Basis == model.BasisAssumed ||
 		slices.ContainsFunc(groups, func(g *group) bool { return g.role == RoleCulprit && g.widthUnknown }), NoSeats, "")
+	add((logged || named) && !o.cores().Known && len(groups) > 0 && groups[0].role == RoleCulprit, NoCores, "")
 	if len(doubts) > 0 {
 		return doubts
 	}

@@ -2,8 +2,10 @@ package fit
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/usage"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
@@ -15,6 +17,8 @@ const (
 	lifePerAge = 1.5
 	// priorRows is how many rows a user needs before its own ages count for as much as those of its kind.
 	priorRows = 4
+	// unseenRows stands in for the rows of a victim that has none in the period.
+	unseenRows = 0.5
 	// finestAge stands in for ages that the dump's clock cannot tell from zero.
 	finestAge = time.Millisecond
 )
@@ -35,11 +39,10 @@ type dumps struct {
 type dumped struct {
 	request                 model.Request
 	running, waiting, seats int
-	// widths adds up the seats of all its rows.
-	widths       int
-	ran, waited  time.Duration
-	inFlight     moments
-	inLatestDump int
+	width                   int
+	ran, waited             time.Duration
+	inFlight                moments
+	inLatestDump            int
 }
 
 // Sample takes in the next sample. Of several servers it follows the incident's, or else the first.
@@ -53,7 +56,7 @@ func (o *Observer) Sample(s observed.Sample) {
 		o.dumps.server = o.dumps.server.Or(model.Some(s.Server))
 	}
 	if s.Metrics != nil {
-		o.scrapes.cores = o.scrapes.cores.Or(s.Metrics.Cores)
+		o.Cores = o.Cores.Or(s.Metrics.Cores)
 	}
 	if o.dumps.server.Known && s.Server != o.dumps.server.Value {
 		return
@@ -73,6 +76,7 @@ func (d *dumps) add(subject *Subject, s *observed.Sample) {
 		}
 	}
 	if !subject.has(s.Time) {
+		d.addVictims(subject.Incident, s)
 		return
 	}
 	if p := d.previous; p != nil && p.Dump.Connection == s.Dump.Connection {
@@ -81,6 +85,28 @@ func (d *dumps) add(subject *Subject, s *observed.Sample) {
 	if d.previous = s; s.Dump.Requests != nil && !s.Dump.Requests.Partial {
 		d.addRows(s.Dump.Requests)
 	}
+}
+
+// addVictims keeps a place for those that were seen in the incident, since the period may have none of their requests.
+func (d *dumps) addVictims(i *diagnose.Incident, s *observed.Sample) {
+	if i == nil || s.Dump.Requests == nil || s.Time.Before(i.Start) || s.Time.After(i.End) {
+		return
+	}
+	for n := range s.Dump.Requests.Rows {
+		r := &s.Dump.Requests.Rows[n]
+		if slices.ContainsFunc(i.Victims, func(v diagnose.Victim) bool { return v.User == r.User && v.Request == r.Kind() }) {
+			d.tallyOf(r)
+		}
+	}
+}
+
+func (d *dumps) tallyOf(r *observed.InflightRequest) *dumped {
+	t := d.tallies.of(key{r.User, r.Schema, r.Level, r.Kind()})
+	if t.width == 0 {
+		t.request = requestOf(r.Kind(), r.Namespace, r.Name)
+	}
+	t.width = max(t.width, r.Seats, 1)
+	return t
 }
 
 func (d *dumps) addCounters(before, after []observed.LevelState, elapsed time.Duration) {
@@ -101,14 +127,11 @@ func (d *dumps) addRows(requests *observed.Requests) {
 		if usage.IsPoll(r, "") || r.Path == "/metrics" {
 			continue
 		}
-		t := d.tallies.of(key{r.User, r.Schema, r.Level, r.Kind()})
-		if t.running+t.waiting == 0 {
-			t.request = requestOf(r.Kind(), r.Namespace, r.Name)
-		}
+		t := d.tallyOf(r)
 		if t.inLatestDump++; t.inLatestDump == 1 {
 			present = append(present, t)
 		}
-		if t.widths += r.Seats; r.Executing {
+		if r.Executing {
 			t.running, t.seats, t.ran = t.running+1, t.seats+r.Seats, t.ran+max(r.Age, finestAge)
 		} else {
 			t.waiting, t.waited = t.waiting+1, t.waited+max(r.Age, finestAge)
@@ -145,6 +168,9 @@ func (d *dumps) cheapService() float64 {
 
 // streams finds each rate by Little's law, from the requests in flight and their ages, and then scales the rates to their level's counters.
 func (d *dumps) streams(fallback counters) (streams []*stream) {
+	if d.count == 0 {
+		return nil
+	}
 	keys, n := d.tallies.sortedKeys(), float64(d.count)
 	ran, waited := map[key]ages{}, map[key]ages{}
 	for _, k := range keys {
@@ -154,20 +180,18 @@ func (d *dumps) streams(fallback counters) (streams []*stream) {
 	cheap, byLevel := d.cheapService(), map[string][]*stream{}
 	for _, k := range keys {
 		t, kind := d.tallies[k], key{level: k.level, kind: k.kind}
-		rows, prior := t.running+t.waiting, 0.0
+		rows, prior := float64(t.running+t.waiting), 0.0
 		if isCheap(k.kind) || ran[kind].rows == 0 {
 			prior = cheap
 		}
 		s := &stream{
-			key: k, request: t.request, width: max((t.widths+rows/2)/rows, 1), regular: t.inFlight.isRegular(d.count),
+			key: k, request: t.request, width: t.width, regular: t.inFlight.isRegular(d.count),
 			running: float64(t.running) / n, queued: float64(t.waiting) / n, seats: float64(t.seats) / n,
 			service: ages{float64(t.running), t.ran}.life(ran[kind].life(prior)), seen: float64(t.running),
 		}
 		// Where few of its kind were seen to wait, few did.
-		wait := ages{float64(t.waiting), t.waited}.life(0) * min(1, 2*float64(t.waiting)/float64(rows))
-		if s.served = s.inFlight() / (s.service + wait); rows >= priorRows {
-			s.latency = model.Some(s.service + wait)
-		}
+		wait := ages{float64(t.waiting), t.waited}.life(0) * min(1, 2*float64(t.waiting)/max(rows, 1))
+		s.served, s.latency.Known = max(rows, unseenRows)/n/(s.service+wait), rows >= priorRows
 		streams, byLevel[k.level] = append(streams, s), append(byLevel[k.level], s)
 	}
 	for level, members := range byLevel {
@@ -175,12 +199,17 @@ func (d *dumps) streams(fallback counters) (streams []*stream) {
 			scaleTo(members, c.dispatched/c.seconds, c.rejected/c.seconds)
 		}
 	}
+	for _, s := range streams {
+		if s.latency.Known {
+			s.latency.Value = s.inFlight() / (s.served + s.rejected)
+		}
+	}
 	return streams
 }
 
 // scaleTo shares out a level's counters. The 429s go to those that waited or, in a level without queues, to all alike.
 func scaleTo(streams []*stream, dispatched, rejected float64) {
-	var served, queued, running float64
+	var served, queued, running, explained float64
 	for _, s := range streams {
 		served, queued, running = served+s.served, queued+s.queued, running+s.running
 	}
@@ -190,6 +219,13 @@ func scaleTo(streams []*stream, dispatched, rejected float64) {
 		}
 		if dispatched > 0 {
 			s.served *= dispatched / served
+		}
+		explained += s.served * s.service
+	}
+	// Dumps catch the long requests, so ages can come to more running than there was.
+	if running > 0 && explained > running {
+		for _, s := range streams {
+			s.service *= running / explained
 		}
 	}
 }

@@ -2,7 +2,7 @@ package fit
 
 import (
 	"context"
-	"math"
+	"strconv"
 	"time"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/simulate"
@@ -10,31 +10,51 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
 
-// shortestService keeps a request that was never timed from taking no time.
-const shortestService = 100 * time.Microsecond
+const (
+	// shortestService keeps a request that was never timed from taking no time.
+	shortestService = 100 * time.Microsecond
+	// heldUp is longer than a cheap request runs for want of a core.
+	heldUp = 500 * time.Millisecond
+)
 
 // Fit finds the workload, and replays it in the subject's configuration. It prefers logs to dumps, which only sample.
 func (o *Observer) Fit(ctx context.Context) (*Model, error) {
 	groups := o.groups(o.streams())
+	m, err := o.replay(ctx, groups)
+	if err == nil && o.logs.cover(&o.Subject) && 2*o.logs.estimated > o.logs.requests {
+		correctServices(m, groups)
+		m, err = o.replay(ctx, groups)
+	}
+	if err == nil {
+		err = matchBacklogs(ctx, m, groups)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.Doubts = o.doubts(m, groups)
+	return m, nil
+}
+
+func (o *Observer) replay(ctx context.Context, groups []*group) (*Model, error) {
 	server := o.server(groups)
 	m := &Model{
 		Config: o.Config, Start: o.Start, End: o.End, Clients: []Client{},
-		Workload: loadspec.Workload{Duration: runFor, Seed: 1, CapSeats: true, Contention: &server.Contention},
+		Workload: loadspec.Workload{Duration: runFor, Seed: 1, CapSeats: true, Contention: new(server.Contention)},
 	}
 	for _, g := range groups {
 		client := o.client(g, server)
 		m.Workload.Clients = append(m.Workload.Clients, client)
 		m.Clients = append(m.Clients, Client{Name: g.name, Role: g.role, Observed: g.behavior(), CalmLatency: o.calm(g).Or(model.Some(client.ServiceTime.Seconds()))})
 	}
-	replayed, err := m.Predict(ctx, o.Config)
-	if err != nil {
-		return nil, err
+	return m, m.replay(ctx)
+}
+
+func (m *Model) replay(ctx context.Context) error {
+	replayed, err := m.Predict(ctx, m.Config)
+	for i, behavior := range replayed {
+		m.Clients[i].Simulated = behavior
 	}
-	for i := range m.Clients {
-		m.Clients[i].Simulated = replayed[i]
-	}
-	m.Doubts = o.doubts(m, groups)
-	return m, nil
+	return err
 }
 
 func (o *Observer) streams() []*stream {
@@ -47,22 +67,26 @@ func (o *Observer) streams() []*stream {
 func (o *Observer) client(g *group, s *server) loadspec.Client {
 	c := loadspec.Client{
 		Name: g.name, Copies: g.copies, Request: g.request, Seats: o.uncappedWidth(g),
-		ServiceTime: max(seconds(s.idleService(g)).Round(10*time.Microsecond), shortestService), Cores: math.Round(1000*s.perRequest) / 1000,
+		ServiceTime: max(seconds(s.idleService(g)).Round(10*time.Microsecond), shortestService), Cores: rounded(s.perRequest),
 	}
 	copies := float64(len(g.copies))
 	if g.hasWorkers() {
 		c.Concurrency, c.Retries = max(int(g.inFlight()/copies+0.5), 1), loadspec.ClientGoRetries
 	} else {
-		c.Rate = (g.served + g.rejected) / copies
+		c.Rate = rounded((g.served + g.rejected) / copies)
 	}
 	return c
 }
 
 // hasWorkers reports whether it sends more as soon as it is answered. A culprit with a lasting queue and no 429s must, or its queue would fill.
+// A client that only waits may look so too, if it limits its requests in flight, but it would not speed up without end.
 func (g *group) hasWorkers() bool {
-	backlog := g.role == RoleCulprit && g.queued > max(g.running, 1)
-	return (g.regular || backlog) && g.rejected <= g.served/10 && g.inFlight() > 0.6*float64(len(g.copies))
+	onlyWaits := g.isLight() && (g.running < 1 || g.role == RoleVictim && g.service < heldUp.Seconds())
+	backlog := g.role == RoleCulprit && g.hasBacklog()
+	return (g.regular && !onlyWaits || backlog) && g.rejected <= g.served/10 && g.inFlight() > 0.6*float64(len(g.copies))
 }
+
+func (g *group) hasBacklog() bool { return g.queued > max(g.running, 1) }
 
 // uncappedWidth asks the work estimator only where the level's cap hid the width.
 func (o *Observer) uncappedWidth(g *group) int {
@@ -83,4 +107,10 @@ func (g *group) behavior() Behavior {
 
 func seconds(s float64) time.Duration {
 	return time.Duration(min(s, loadspec.MaxDuration.Seconds()) * float64(time.Second))
+}
+
+// rounded keeps three digits, for a workload that people read.
+func rounded(x float64) float64 {
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
+	return short
 }

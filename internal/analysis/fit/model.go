@@ -63,10 +63,12 @@ type DoubtKind string
 const (
 	// TooShort evidence covers too little time, or too few dumps or requests.
 	TooShort DoubtKind = "too-short"
-	// NoUsers is evidence that does not say who sent what.
+	// NoUsers is evidence that does not say who sent what, or whose dumps list only the requests that wait.
 	NoUsers DoubtKind = "no-users"
 	// NoSeats is evidence without the server's total of seats, or the width of its LISTs.
 	NoSeats DoubtKind = "no-seats"
+	// NoCores is evidence of a culprit without the server's metrics, so that its effect on other levels is unknown.
+	NoCores DoubtKind = "no-cores"
 	// FarApart is a replay that does not match what was observed.
 	FarApart DoubtKind = "far-apart"
 )

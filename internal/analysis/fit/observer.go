@@ -16,6 +16,8 @@ type Subject struct {
 	Start, End time.Time
 	Config     *model.Config
 	Storage    model.Storage
+	// Cores are the server's, if the samples may not have them.
+	Cores model.Maybe[int]
 	// Incident is nil if the period has none.
 	Incident *diagnose.Incident
 }

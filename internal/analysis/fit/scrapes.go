@@ -10,7 +10,6 @@ const fewestForMean = 10
 
 // scrapes are what one server's metrics add to its dumps.
 type scrapes struct {
-	cores    model.Maybe[int]
 	previous *observed.Sample
 	levels   counters
 	// cpuSeconds were used in so many seconds of the period.

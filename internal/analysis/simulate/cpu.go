@@ -23,7 +23,7 @@ func (p *cpu) start(r *request) {
 	if c.Cores > 0 {
 		working *= p.Stretch(p.wanted + c.Cores)
 	}
-	service := working + float64(p.Delay)*p.Delays(p.wanted-c.wanted)
+	service := max(working, float64(c.ServiceTime)+float64(p.Delay)*p.Delays(p.wanted-c.wanted))
 	// It uses no core while it waits for one.
 	r.cores = c.Cores * working / service
 	p.wanted, c.wanted = p.wanted+r.cores, c.wanted+r.cores
