@@ -15,8 +15,9 @@ const (
 )
 
 const (
-	// With a margin for error, a fix removes 85% and keeps 42%.
-	victimMargin, culpritMargin = 0.6, 0.8
+	// With a margin for error, a fix removes 91% and keeps 37%. The victims' margin is
+	// the wider, since a client also waits outside APF, where no evidence shows it.
+	victimMargin, culpritMargin = 0.35, 0.9
 	// noticeable is the least latency, in seconds, that counts as added.
 	noticeable = 0.002
 	// fewRejected is the part of a client's attempts that may get 429 without counting.
