@@ -9,7 +9,6 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/fit"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
-	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
 
 // FitOptions say what a workload is fitted to.
@@ -62,9 +61,11 @@ func (a *App) Fit(ctx context.Context, e *Evidence, o FitOptions) (*Fitted, erro
 			f.Concurrent = append(f.Concurrent, &i.Incident)
 		}
 	}
-	if subject.Config, err = a.configAt(ctx, e, o.Config, halfway); err != nil {
+	c, err := a.configAt(ctx, e, o.Config, halfway)
+	if err != nil {
 		return nil, err
 	}
+	subject.Config = c.Change.Before
 	observer := fit.NewObserver(subject)
 	if err := e.Samples(ctx, observer.Sample); err != nil {
 		return nil, err
@@ -79,11 +80,7 @@ func (a *App) Fit(ctx context.Context, e *Evidence, o FitOptions) (*Fitted, erro
 	if f.Model, err = observer.Fit(ctx); err != nil {
 		return nil, err
 	}
-	f.Warnings, f.Notes = append(e.Warnings(), r.warnings...), e.Notes()
-	if r.logs != nil {
-		warnings, notes := r.logs.leftOut()
-		f.Warnings, f.Notes = append(f.Warnings, warnings...), append(f.Notes, notes...)
-	}
+	f.Warnings, f.Notes = r.messages()
 	return f, nil
 }
 
@@ -102,25 +99,4 @@ func worstIncident(incidents []postmortem.Incident) *postmortem.Incident {
 		return cmp.Or(cmp.Compare(min(len(a.Victims), 1), min(len(b.Victims), 1)), cmp.Compare(a.Diagnosis.Severity.Rank(), b.Diagnosis.Severity.Rank()),
 			cmp.Compare(longestWait(a), longestWait(b)), cmp.Compare(a.Period().Duration(), b.Period().Duration()))
 	}))
-}
-
-// configAt is the configuration of a moment, without the changes in the options' files.
-func (a *App) configAt(ctx context.Context, e *Evidence, o ConfigOptions, at time.Time) (*model.Config, error) {
-	c, recorded, err := a.configOfEvidence(ctx, e, o)
-	if err != nil {
-		return nil, err
-	}
-	config := c.Change.Before
-	if !recorded {
-		return config, nil
-	}
-	for i, s := range e.Settings() {
-		if i == 0 || !s.Since.After(at) {
-			config = model.NewConfig(s.Objects, s.Version, c.Concurrency)
-			if !o.Concurrency.Known && s.Concurrency.Basis != model.BasisAssumed {
-				config = model.NewConfig(s.Objects, s.Version, s.Concurrency)
-			}
-		}
-	}
-	return config, nil
 }

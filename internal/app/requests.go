@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/replay"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/observed"
 	"github.com/kubectlapf/kubectl-apf/internal/source/apiserver"
 	"github.com/kubectlapf/kubectl-apf/internal/source/auditlog"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
@@ -59,6 +62,23 @@ func (a *App) configOfEvidence(ctx context.Context, e *Evidence, f ConfigOptions
 	o.name, o.concurrency = "saved objects ("+last.Source+")", o.concurrency.Or(model.Some(last.Concurrency))
 	c, err = a.configOf(o, &apiserver.State{Version: last.Version, Objects: last.Objects}, nil)
 	return c, true, err
+}
+
+// configAt is configOfEvidence as it stood at some time, or with zero at the end. It never reads a cluster.
+func (a *App) configAt(ctx context.Context, e *Evidence, f ConfigOptions, at time.Time) (*Config, error) {
+	then, settings := *e, e.Settings()
+	if later := slices.IndexFunc(settings, func(s observed.DatedSettings) bool { return s.Since.After(at) }); later >= 0 && !at.IsZero() {
+		inForce := settings[max(later-1, 0)]
+		if inForce.Concurrency.Basis == model.BasisAssumed { // A later scrape may have told it.
+			inForce.Concurrency = settings[len(settings)-1].Concurrency
+		}
+		then.survey = func() ([]observed.DatedSettings, model.Storage) {
+			return []observed.DatedSettings{inForce}, e.Storage()
+		}
+	}
+	f.Local = true
+	c, _, err := a.configOfEvidence(ctx, &then, f)
+	return c, err
 }
 
 // describeServer takes from a saved scrape what the options leave open. Its object counts

@@ -3,13 +3,11 @@ package app
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/capacity"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/fit"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
-	"github.com/kubectlapf/kubectl-apf/internal/observed"
 	"github.com/kubectlapf/kubectl-apf/internal/source/workload"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
@@ -29,7 +27,7 @@ func (a *App) SimulateEvidence(ctx context.Context, s SimulateOptions) (*Result[
 		return nil, err
 	}
 	m := f.Model
-	c, err := a.configOfTime(ctx, e, s.Config, middle(m))
+	c, err := a.configAt(ctx, e, s.Config, middle(m))
 	if err != nil {
 		return nil, err
 	}
@@ -85,22 +83,11 @@ func (a *App) configToSimulate(ctx context.Context, s SimulateOptions) (*Config,
 	if at.IsZero() {
 		at = s.Within.End
 	}
-	c, err := a.configOfTime(ctx, e, s.Config, at)
+	c, err := a.configAt(ctx, e, s.Config, at)
 	if err == nil && len(c.storage.Objects) == 0 {
 		c.storage = e.Storage()
 	}
 	a.Warn(e.Warnings()...)
-	return c, err
-}
-
-// configOfTime is configOfEvidence as it stood at some time, or with zero at the end.
-func (a *App) configOfTime(ctx context.Context, e *Evidence, f ConfigOptions, at time.Time) (*Config, error) {
-	then, settings := *e, e.Settings()
-	if later := slices.IndexFunc(settings, func(s observed.DatedSettings) bool { return s.Since.After(at) }); later >= 0 && !at.IsZero() {
-		then.survey = func() ([]observed.DatedSettings, model.Storage) { return settings[:max(later, 1)], e.Storage() }
-	}
-	f.Local = true
-	c, _, err := a.configOfEvidence(ctx, &then, f)
 	return c, err
 }
 

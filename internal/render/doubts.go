@@ -12,9 +12,11 @@ import (
 func doubtWords(d fit.Doubt) (what, wanted string) {
 	switch d.Kind {
 	case fit.TooShort:
-		return "It covers too little of the incident.", "Record half a minute of it, with top --record."
+		return "It covers too little time.", "Record half a minute or more, with top --record."
 	case fit.NoUsers:
 		return "It does not say whose requests held the seats.", "Add the audit log of that time."
+	case fit.NoCores:
+		return "It lacks the server's cores, so the culprit's effect on other levels is unknown.", "Add a recording or a saved /metrics scrape."
 	case fit.NoSeats:
 		return "The server's total of seats, or the seats that a LIST takes, are unknown.", "Add a recording or a saved /metrics scrape."
 	}

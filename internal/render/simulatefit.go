@@ -57,10 +57,8 @@ func (p *Page) fit(f *capacity.Forecast) {
 	if len(f.Fit.Doubts) == 0 {
 		p.line("The workload is fitted to %s.", period)
 	} else {
-		p.line("Nothing is predicted from %s.", period)
-	}
-	for _, doubt := range DoubtsOfFit(f.Fit.Doubts) {
-		p.line("%s", doubt)
+		what, wanted := describeDoubts(f.Fit.Doubts)
+		p.line("Nothing is predicted from the evidence of %s. %s %s", period, what, wanted)
 	}
 	if f.FirstToFill.Known {
 		p.line("%s", firstToFill(f))
@@ -104,37 +102,6 @@ func (p *Page) fit(f *capacity.Forecast) {
 		p.line("Not shown: %d more clients. -o wide lists all.", more)
 	}
 	p.line("Each pair is observed|simulated, under the configuration of the time.")
-}
-
-// DoubtsOfFit are a sentence for each kind of doubt, with the evidence that would settle it.
-func DoubtsOfFit(doubts []fit.Doubt) (sentences []string) {
-	var kinds []fit.DoubtKind
-	clients := map[fit.DoubtKind][]string{}
-	for _, doubt := range doubts {
-		if !slices.Contains(kinds, doubt.Kind) {
-			kinds = append(kinds, doubt.Kind)
-		}
-		if doubt.Client != "" {
-			clients[doubt.Kind] = append(clients[doubt.Kind], model.ShortUser(doubt.Client))
-		}
-	}
-	for _, kind := range kinds {
-		whom := ""
-		if names := clients[kind]; len(names) > 0 {
-			whom = " for " + words.List(names, 3)
-		}
-		switch kind {
-		case fit.TooShort:
-			sentences = append(sentences, "There is too little evidence"+whom+". Record for a minute or more with top --record, or add the audit log of that time.")
-		case fit.NoUsers:
-			sentences = append(sentences, "The evidence does not say who sent what. Add the audit log, or a recording that has the dump of requests.")
-		case fit.NoSeats:
-			sentences = append(sentences, "The evidence does not give the seats"+whom+". Add a recording, or a saved /metrics scrape.")
-		case fit.FarApart:
-			sentences = append(sentences, "The simulation is far from what was observed"+whom+". Choose a period of steady load with --since and --until, or add the audit log and the server's log at -v=3.")
-		}
-	}
-	return sentences
 }
 
 func firstToFill(f *capacity.Forecast) string {
