@@ -43,6 +43,9 @@ func (a *App) SuggestShares(ctx context.Context, paths []string, o ReportOptions
 			return nil, err
 		}
 		result.Warnings = append(result.Warnings, result.Report.Plan.Warnings...)
+		if settings := e.Settings(); len(settings) > 1 && settings[len(settings)-1].Since.After(review.Period.End) {
+			result.Warnings = append(result.Warnings, "the configuration changed after this period, and the manifest may undo that. Check it with: kubectl apf diff -f FILE")
+		}
 	}
 	return result, nil
 }

@@ -114,7 +114,7 @@ func (p *Page) sharesBasis(r *capacity.Review) {
 	}
 	p.line("This rests on %s of %s, between %s and %s UTC.", normalTime(r), from, clock.at(r.Period.Start), clock.at(r.Period.End))
 	if n := len(r.LeftOut); n > 0 {
-		p.line("Left out: %s that a client or a slow backend caused. report lists each.", words.Count(n, "overload"))
+		p.line("Left out: %s that a client or a slow backend caused. report lists each, and suggest fix looks for a fix.", words.Count(n, "overload"))
 	}
 	if r.ChangedAt.Known {
 		p.line("Left out: the time before the configuration changed, at %s. --until reviews that.", clock.at(r.ChangedAt.Value))
