@@ -28,7 +28,9 @@ type Fitted struct {
 	Incident *postmortem.Incident
 	// Concurrent are the others that were open halfway through it.
 	Concurrent []*diagnose.Incident
-	Evidence   postmortem.Evidence
+	// Incidents counts those of the period.
+	Incidents int
+	Evidence  postmortem.Evidence
 	// Warnings and Notes include those of the evidence.
 	Warnings, Notes []string
 }
@@ -40,7 +42,7 @@ func (a *App) Fit(ctx context.Context, e *Evidence, o FitOptions) (*Fitted, erro
 	if err != nil {
 		return nil, err
 	}
-	f := &Fitted{Incident: worstIncident(r.Incidents), Evidence: r.Evidence}
+	f := &Fitted{Incident: worstIncident(r.Incidents), Incidents: len(r.Incidents), Evidence: r.Evidence}
 	subject := fit.Subject{Start: r.Period.Start, End: r.Period.End, Storage: e.Storage()}
 	if f.Incident != nil {
 		subject.Incident = &f.Incident.Incident

@@ -11,7 +11,6 @@ import (
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/fix"
-	"github.com/kubectlapf/kubectl-apf/internal/analysis/suggest"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
@@ -46,17 +45,15 @@ func (a *App) SuggestFix(ctx context.Context, o FixOptions) (_ *Result[*fix.Resu
 	if err != nil {
 		return nil, err
 	}
-	if o.Goal.Level != "" {
-		if err := suggest.CheckLevel(fitted.Config, o.Goal.Level); err != nil {
-			return nil, err
-		}
-	}
 	found, err := search(ctx, fitted, o)
 	if err != nil {
 		return nil, err
 	}
 	result := &Result[*fix.Result]{Report: found, Warnings: fitted.Warnings, Notes: fitted.Notes}
 	result.Verdict = found.Plan == nil || found.Outcome == fix.Missed && o.Goal.Target > 0
+	if fitted.Incidents > 1+len(fitted.Concurrent) {
+		result.Notes = append(result.Notes, fmt.Sprintf("this is the worst of %d incidents. For another, add --since and --until: kubectl apf report gives each one's command", fitted.Incidents))
+	}
 	if found.Plan != nil {
 		result.Source = fmt.Sprintf("that of the incident, on %s with %d seats", fitted.Config.Version, fitted.Config.Concurrency.Seats)
 		result.Warnings = slices.Concat(result.Warnings, found.Plan.Warnings)

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,16 +68,15 @@ func (p *Page) predictions(o *fix.Option) {
 		row := []string{model.ShortUser(c.Name), what}
 		if p.Wide {
 			row = append(row, c.Request.String(), calm, figure(c.Observed))
+		} else if countFunc(slices.Concat(o.Victims, o.Culprits), func(other fix.Prediction) bool { return other.Name == c.Name }) > 1 {
+			row[0] += " (" + c.Request.String() + ")"
 		}
 		t.add(append(row, figure(c.Before), figure(c.After), change)...)
 	}
 	const most = 5
 	for i := range o.Victims[:min(len(o.Victims), p.atMost(most))] {
-		v, what := &o.Victims[i], "median"
-		if v.Request.Resource == "leases" {
-			what = "lease median"
-		}
-		add(v, what, words.Seconds(v.CalmLatency), func(b fit.Behavior) string { return Seconds(b.LatencyP50) }, victimChange(v))
+		v := &o.Victims[i]
+		add(v, "median latency", words.Seconds(v.CalmLatency), func(b fit.Behavior) string { return Seconds(b.LatencyP50) }, victimChange(v))
 	}
 	for i := range o.Culprits[:min(len(o.Culprits), p.atMost(most))] {
 		c, change := &o.Culprits[i], ""
@@ -108,9 +108,13 @@ func victimChange(v *fix.Prediction) string {
 // inBrief has the worst-off victim, and the culprit that loses most.
 func inBrief(o *fix.Option) string {
 	v := &o.Victims[0]
-	text := fmt.Sprintf("%s from %s to %s", model.ShortUser(v.Name), Seconds(v.Before.LatencyP50), Seconds(v.After.LatencyP50))
+	name := model.ShortUser(v.Name)
+	if v.Request.Resource == "leases" {
+		name += "'s lease"
+	}
+	text := fmt.Sprintf("%s from %s to %s", name, Seconds(v.Before.LatencyP50), Seconds(v.After.LatencyP50))
 	if o.Kept.Known {
-		text += ", the culprit keeps " + percent(min(o.Kept.Value, 1))
+		text += ", the culprit keeps " + percent(o.Kept.Value)
 	}
 	return text
 }
@@ -130,22 +134,22 @@ func fixSummary(r *fix.Result) string {
 	what := fmt.Sprintf("At %s UTC: %s.", r.Incident.Start.UTC().Format(time.TimeOnly), incidentTitle(d))
 	switch r.Outcome {
 	case fix.NotAPF:
-		return "No manifest: APF is not the remedy. " + cause(d)
+		return what + " No manifest: APF is not the remedy. " + cause(d)
 	case fix.Contained:
-		return "No manifest: the overload is contained already. " + cause(d)
+		return what + " No manifest: the overload is contained already."
 	case fix.Doubtful:
 		doubts, _ := describeDoubts(r.Doubts)
 		return what + " No manifest: the evidence cannot support a prediction. " + doubts
 	case fix.NoVictim:
 		if len(r.Goal.Protect) > 0 || r.Goal.Target > 0 {
-			return "No manifest: the goal is met already. " + what
+			return what + " No manifest: the goal is met already."
 		}
-		return "No manifest: no other client was seen to be slowed, so there is nothing to size a fix by. " + what
+		return what + " No manifest: no other client was seen to be slowed, so there is nothing to size a fix by."
 	case fix.NothingHelps:
 		if r.Tried == 0 {
-			return "No manifest: no candidate can be written. " + what
+			return what + " No manifest: no candidate can be written."
 		}
-		return fmt.Sprintf("No manifest: of %s, none helps the victims without slowing another client. %s", words.Count(r.Tried, "candidate"), what)
+		return fmt.Sprintf("%s No manifest: no candidate helps the victims without slowing another client (%d tried).", what, r.Tried)
 	}
 	return what + " " + r.Plan.Summary
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/fit"
+	"github.com/kubectlapf/kubectl-apf/internal/loadspec"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
 
@@ -29,11 +30,15 @@ const (
 // score has the parts of the goal's allowances that a candidate uses up. Above one, it misses the goal.
 type score struct {
 	victims, culprit float64
+	// victims is that of the worst off. cautious adds the unseen delay to it, and allVictims sums all that miss.
+	cautious, allVictims float64
 }
 
 func (s score) meets() bool { return s.victims <= 1 && s.culprit <= 1 }
 
-func (s score) meetsWithMargin() bool { return s.victims <= victimMargin && s.culprit <= culpritMargin }
+func (s score) meetsWithMargin() bool {
+	return s.cautious <= victimMargin && s.culprit <= culpritMargin
+}
 
 // tier is 0 with a margin, 1 without, and 2 for a miss.
 func (s score) tier() int {
@@ -46,29 +51,33 @@ func (s score) tier() int {
 	return 2
 }
 
-// risk is how far a candidate is from the next tier, in steps of a tenth, since smaller differences are noise.
+// steps counts in tenths, since smaller differences are noise.
+func steps(ratio float64) float64 { return math.Round(math.Log(ratio) / math.Log(1.1)) }
+
+// risk is how far a candidate is from the next tier.
 func (s score) risk() float64 {
-	steps := func(ratio float64) float64 { return math.Round(math.Log(ratio) / math.Log(1.1)) }
 	switch s.tier() {
 	case 0:
 		return 0
 	case 1:
-		return steps(max(s.victims/victimMargin, s.culprit/culpritMargin))
+		return steps(max(s.cautious/victimMargin, s.culprit/culpritMargin))
 	}
 	return steps(max(s.victims, s.culprit))
 }
 
 // better puts first the safer candidate, then the smaller kind of change, and then the one that costs the culprit less.
 func better(a, b *candidate) int {
-	tenths := func(c *candidate) float64 { return math.Round(10 * min(c.Kept.Value, 1)) }
-	return cmp.Or(cmp.Compare(a.tier(), b.tier()), cmp.Compare(a.risk(), b.risk()),
+	tenths := func(c *candidate) float64 { return math.Round(10 * c.Kept.Value) }
+	return cmp.Or(cmp.Compare(a.tier(), b.tier()), cmp.Compare(a.risk(), b.risk()), cmp.Compare(steps(a.allVictims), steps(b.allVictims)),
 		cmp.Compare(a.family, b.family), cmp.Compare(tenths(b), tenths(a)), cmp.Compare(a.size, b.size))
 }
 
 func (g Goal) score(o *Option) score {
 	var s score
 	for i := range o.Victims {
-		s.victims = max(s.victims, g.allowanceUsed(&o.Victims[i]))
+		used := g.allowanceUsed(&o.Victims[i], 0)
+		s.cautious = max(s.cautious, g.allowanceUsed(&o.Victims[i], unseenDelay))
+		s.victims, s.allVictims = max(s.victims, used), s.allVictims+max(used, 1)
 	}
 	if g.Target == 0 && o.Kept.Known {
 		s.culprit = keepAtLeast / o.Kept.Value
@@ -82,7 +91,7 @@ func leastKept(culprits []Prediction) (least model.Maybe[float64]) {
 		var kept, seats float64
 		for _, p := range culprits {
 			if p.Name == culprit.Name && p.Kept().Known {
-				kept, seats = kept+p.Kept().Value*p.Before.MeanSeats.Value, seats+p.Before.MeanSeats.Value
+				kept, seats = kept+min(p.Kept().Value, 1)*p.Before.MeanSeats.Value, seats+p.Before.MeanSeats.Value
 			}
 		}
 		if seats > 0 && (!least.Known || kept/seats < least.Value) {
@@ -93,13 +102,14 @@ func leastKept(culprits []Prediction) (least model.Maybe[float64]) {
 }
 
 // allowanceUsed counts 429s as it does latency, since a level that rejects makes nobody wait.
-func (g Goal) allowanceUsed(p *Prediction) float64 {
+func (g Goal) allowanceUsed(p *Prediction, extra float64) float64 {
+	after := latency(p.After) + extra
 	rejections := rejectedPart(p.After) / max((1-removeAtLeast)*rejectedPart(p.Before), fewRejected)
 	if g.Target > 0 {
-		return max(rejections, latency(p.After)/g.Target.Seconds())
+		return max(rejections, after/g.Target.Seconds())
 	}
 	added := min(latency(p.Before), longestWait) - p.CalmLatency
-	return max(rejections, (latency(p.After)-p.CalmLatency)/max((1-removeAtLeast)*added, noticeable))
+	return max(rejections, (after-p.CalmLatency)/max((1-removeAtLeast)*added, noticeable/2))
 }
 
 // longestWait, in seconds, stands for the latency of a client that is never served.
@@ -129,7 +139,11 @@ func (p *Prediction) isHelped() bool {
 		rejectedPart(p.Before) > fewRejected && rejectedPart(p.After) <= worthApplying*rejectedPart(p.Before)
 }
 
-// isHarmed allows for the noise in the median of a light client.
-func isHarmed(before, after fit.Behavior) bool {
-	return latency(after) > 1.25*latency(before)+noticeable || rejectedPart(after) > rejectedPart(before)+fewRejected
+// isHarmed allows for the noise in the median of a light client, and least for the control plane.
+func isHarmed(c *loadspec.Client, before, after fit.Behavior) bool {
+	allowed := 1.25
+	if c.Copies[0].IsControlPlane() {
+		allowed = 1.05
+	}
+	return latency(after) > allowed*latency(before)+noticeable || rejectedPart(after) > rejectedPart(before)+fewRejected
 }

@@ -49,6 +49,9 @@ func Search(ctx context.Context, m *fit.Model, incidents []*diagnose.Incident, g
 	if len(m.Doubts) > 0 {
 		return r, nil
 	}
+	if err := checkLevel(m.Config, goal.Level); err != nil {
+		return nil, err
+	}
 	s := &search{Goal: goal, model: m, workload: m.Workload}
 	for _, incident := range incidents {
 		s.diagnoses = append(s.diagnoses, &incident.Diagnosis)
@@ -73,28 +76,51 @@ func Search(ctx context.Context, m *fit.Model, incidents []*diagnose.Incident, g
 	return r, nil
 }
 
+func checkLevel(config *model.Config, name string) error {
+	if name == "" {
+		return nil
+	}
+	if level := config.Level(name); level != nil && level.Type() == model.TypeExempt {
+		return fmt.Errorf("the level %s limits nothing, so a client in it could overload the server\nName another with --level. To see them all: kubectl apf levels", name)
+	}
+	return suggest.CheckLevel(config, name)
+}
+
 // assignRoles takes a lease for a victim even if its holder is the culprit.
 func (s *search) assignRoles() error {
+	var others []int
+	for row := range s.model.Clients {
+		if s.isCulprit(row) && (!s.workload.Clients[row].Request.IsLeaseRenewal() || !s.sendsMore(row)) {
+			s.culprits = append(s.culprits, row)
+		} else {
+			others = append(others, row)
+		}
+	}
 	for _, name := range s.Protect {
-		if !slices.ContainsFunc(s.model.Workload.Clients, func(c loadspec.Client) bool { return isNamed(&c, name) }) {
+		if named := func(row int) bool { return isNamed(&s.workload.Clients[row], name) }; !slices.ContainsFunc(others, named) {
+			if slices.ContainsFunc(s.culprits, named) {
+				return fmt.Errorf("--protect: %s is the cause of this incident\nName a victim, or to give it seats all the same, use suggest reserve", name)
+			}
 			return s.errUnseen(name)
 		}
 	}
-	for row, client := range s.model.Clients {
+	s.victims = slices.DeleteFunc(others, func(row int) bool {
 		c, p := &s.workload.Clients[row], s.predict(row, s.before)
-		isLease := c.Request.IsLeaseRenewal()
-		isVictim := client.Role == fit.RoleVictim || isLease || len(s.diagnoses[0].Culprits) == 0 && s.isInFullLevel(c) || s.diagnoses[0].Kind == diagnose.KindContained
-		if len(s.Protect) > 0 {
-			isVictim = slices.ContainsFunc(s.Protect, func(name string) bool { return isNamed(c, name) })
+		if len(s.Protect) > 0 && !slices.ContainsFunc(s.Protect, func(name string) bool { return isNamed(c, name) }) {
+			return true
 		}
-		switch {
-		case s.isCulprit(row) && !(isLease && s.sendsMore(row)):
-			s.culprits = append(s.culprits, row)
-		case isVictim && (p.suffers() || s.Target > 0 && latency(p.Before) > s.Target.Seconds()):
-			s.victims = append(s.victims, row)
-		}
+		return !p.suffers() && (s.Target == 0 || latency(p.Before) <= s.Target.Seconds())
+	})
+	// Those that lose only CPU count where nobody waited, since they are seen too seldom to size a fix by.
+	if waited := slices.DeleteFunc(slices.Clone(s.victims), func(row int) bool { return !s.waited(row) }); len(waited) > 0 && len(s.Protect) == 0 {
+		s.victims = waited
 	}
 	return nil
+}
+
+func (s *search) waited(row int) bool {
+	role, c := s.model.Clients[row].Role, &s.workload.Clients[row]
+	return role == fit.RoleVictim || role != fit.RoleOthers && s.isInFullLevel(c) && (c.Request.IsLeaseRenewal() || len(s.culprits) == 0)
 }
 
 func (s *search) isCulprit(row int) bool {
@@ -192,13 +218,13 @@ func (s *search) try(ctx context.Context, c *candidate) error {
 		switch client := &s.workload.Clients[row]; {
 		case slices.Contains(s.culprits, row):
 			c.Culprits = append(c.Culprits, s.predict(row, after))
-		case isHarmed(s.before[row], after[row]), client.Copies[0].IsControlPlane() && isMoved(client, s.model.Config, config):
+		case isHarmed(client, s.before[row], after[row]), client.Copies[0].IsControlPlane() && isMoved(client, s.model.Config, config):
 			c.harms = true
 		case slices.Contains(s.victims, row):
 			c.Victims = append(c.Victims, s.predict(row, after))
 		}
 	}
-	slices.SortStableFunc(c.Victims, func(a, b Prediction) int { return cmp.Compare(s.allowanceUsed(&b), s.allowanceUsed(&a)) })
+	slices.SortStableFunc(c.Victims, func(a, b Prediction) int { return cmp.Compare(s.allowanceUsed(&b, 0), s.allowanceUsed(&a, 0)) })
 	c.Kept = leastKept(c.Culprits)
 	c.score = s.Goal.score(&c.Option)
 	c.MeetsGoal = c.meets()
