@@ -22,12 +22,7 @@ type Isolation struct {
 
 // IsolationOf is nil if no FlowSchema could single the flow out. The config may be nil.
 func IsolationOf(f *usage.Flow, level *usage.Level, cores model.Maybe[int], config *model.Config) *Isolation {
-	i := &Isolation{Seats: seatsToIsolate(level.NominalSeats)}
-	// A LIST's width shrinks with its level, so any larger cap still runs up to seven at once, and they take the CPU.
-	const listsAtOnce = 7
-	if isList(f.TopRequest) && cores.Value > 0 && cores.Value < listsAtOnce {
-		i.Seats = min(i.Seats, cores.Value)
-	}
+	i := &Isolation{Seats: seatsToIsolate(level.NominalSeats, cores, f.TopRequest)}
 	var schema *model.Schema
 	if config != nil {
 		schema = config.Schema(f.Schema)
@@ -86,12 +81,20 @@ func commonGroup(f *usage.Flow, schema *model.Schema) string {
 	return serviceaccount.AllServiceAccountsGroup
 }
 
-// seatsToIsolate is a first cap for a client that floods a level of so many nominal seats: a tenth of
-// them, but enough for a few lists where half the level allows it.
-func seatsToIsolate(nominal model.Maybe[int]) int {
-	const fewLists = 10
-	if !nominal.Known {
-		return fewLists
+// seatsToIsolate is the quick rule for a cap, where there is no time to search for one. It is a tenth
+// of the level's nominal seats, or enough for a few lists, but no more than keeps the cores busy.
+func seatsToIsolate(nominal, cores model.Maybe[int], request model.RequestKind) int {
+	const fewLists, listsAtOnce = 10, 7
+	seats := fewLists
+	if nominal.Known {
+		seats = max(nominal.Value/10, min(fewLists, nominal.Value/2), 1)
 	}
-	return max(nominal.Value/10, min(fewLists, nominal.Value/2), 1)
+	switch {
+	case cores.Value < 1:
+	case !isList(request): // It spends about half of its time waiting for etcd.
+		return min(seats, 2*cores.Value)
+	case cores.Value < listsAtOnce: // A LIST's width shrinks with its level, so any larger cap still runs up to seven at once.
+		return min(seats, cores.Value)
+	}
+	return seats
 }

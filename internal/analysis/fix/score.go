@@ -30,14 +30,14 @@ const (
 // score has the parts of the goal's allowances that a candidate uses up. Above one, it misses the goal.
 type score struct {
 	victims, culprit float64
-	// victims is that of the worst off. cautious adds the unseen delay to it, and allVictims sums all that miss.
-	cautious, allVictims float64
+	// victims is that of the worst off. allVictims is a sum, so that one who cannot be helped does not hide the rest.
+	allVictims float64
 }
 
 func (s score) meets() bool { return s.victims <= 1 && s.culprit <= 1 }
 
 func (s score) meetsWithMargin() bool {
-	return s.cautious <= victimMargin && s.culprit <= culpritMargin
+	return s.victims <= victimMargin && s.culprit <= culpritMargin
 }
 
 // tier is 0 with a margin, 1 without, and 2 for a miss.
@@ -60,14 +60,15 @@ func (s score) risk() float64 {
 	case 0:
 		return 0
 	case 1:
-		return steps(max(s.cautious/victimMargin, s.culprit/culpritMargin))
+		return steps(max(s.victims/victimMargin, s.culprit/culpritMargin))
 	}
 	return steps(max(s.victims, s.culprit))
 }
 
 // better puts first the safer candidate, then the smaller kind of change, and then the one that costs the culprit less.
 func better(a, b *candidate) int {
-	tenths := func(c *candidate) float64 { return math.Round(10 * c.Kept.Value) }
+	// The last tenth of its throughput is not worth a larger level, in which errors of the model weigh more.
+	tenths := func(c *candidate) float64 { return min(math.Round(10*c.Kept.Value), 9) }
 	return cmp.Or(cmp.Compare(a.tier(), b.tier()), cmp.Compare(a.risk(), b.risk()), cmp.Compare(steps(a.allVictims), steps(b.allVictims)),
 		cmp.Compare(a.family, b.family), cmp.Compare(tenths(b), tenths(a)), cmp.Compare(a.size, b.size))
 }
@@ -75,8 +76,7 @@ func better(a, b *candidate) int {
 func (g Goal) score(o *Option) score {
 	var s score
 	for i := range o.Victims {
-		used := g.allowanceUsed(&o.Victims[i], 0)
-		s.cautious = max(s.cautious, g.allowanceUsed(&o.Victims[i], unseenDelay))
+		used := g.allowanceUsed(&o.Victims[i])
 		s.victims, s.allVictims = max(s.victims, used), s.allVictims+max(used, 1)
 	}
 	if g.Target == 0 && o.Kept.Known {
@@ -102,8 +102,8 @@ func leastKept(culprits []Prediction) (least model.Maybe[float64]) {
 }
 
 // allowanceUsed counts 429s as it does latency, since a level that rejects makes nobody wait.
-func (g Goal) allowanceUsed(p *Prediction, extra float64) float64 {
-	after := latency(p.After) + extra
+func (g Goal) allowanceUsed(p *Prediction) float64 {
+	after := latency(p.After)
 	rejections := rejectedPart(p.After) / max((1-removeAtLeast)*rejectedPart(p.Before), fewRejected)
 	if g.Target > 0 {
 		return max(rejections, after/g.Target.Seconds())

@@ -224,7 +224,7 @@ func (s *search) try(ctx context.Context, c *candidate) error {
 			c.Victims = append(c.Victims, s.predict(row, after))
 		}
 	}
-	slices.SortStableFunc(c.Victims, func(a, b Prediction) int { return cmp.Compare(s.allowanceUsed(&b, 0), s.allowanceUsed(&a, 0)) })
+	slices.SortStableFunc(c.Victims, func(a, b Prediction) int { return cmp.Compare(s.allowanceUsed(&b), s.allowanceUsed(&a)) })
 	c.Kept = leastKept(c.Culprits)
 	c.score = s.Goal.score(&c.Option)
 	c.MeetsGoal = c.meets()

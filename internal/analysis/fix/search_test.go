@@ -103,17 +103,17 @@ func TestACapIsTheSmallestThatCostsTheCulpritNothing(t *testing.T) {
 	}
 }
 
-// With n seats the victim takes 5 ms + 10 ms × (n/4)²: 5.6, 7.5 and 10.6 ms.
+// With n seats the victim takes 5 ms + 10 ms × (n/4)²: 5.6, 7.5 and 10.6 ms. The margin leaves 35% of a target.
 func TestATargetComesBeforeTheCulprit(t *testing.T) {
 	s := onFourCores().flood(runner).victim(shop, getPod)
-	want(t, s.search(t, fix.Goal{Target: 15 * time.Millisecond}), "met, isolate ci/runner 2")
+	want(t, s.search(t, fix.Goal{Target: 25 * time.Millisecond}), "met, isolate ci/runner 2")
 	want(t, s.search(t, fix.Goal{Target: 7 * time.Millisecond}), "met, isolate ci/runner 1")
 	want(t, s.search(t, fix.Goal{Target: time.Millisecond}), "missed, isolate ci/runner 1")
 }
 
 func TestTwoCulpritsAreBothCapped(t *testing.T) {
 	// Two seats each make a load of one, and three each would add 15 ms.
-	r := onFourCores().flood(runner).flood(scanner).victim(shop, getPod).search(t, fix.Goal{Target: 30 * time.Millisecond})
+	r := onFourCores().flood(runner).flood(scanner).victim(shop, getPod).search(t, fix.Goal{Target: 50 * time.Millisecond})
 	want(t, r, "met, isolate ci/runner 2, isolate ci/scanner 2")
 }
 
@@ -153,11 +153,11 @@ func pinned() *scene {
 	return s
 }
 
-// To remove 85% of the delay takes 20 × 100 ms / 385 ms, or over five seats. The next shares that are tried give seven.
+// To remove 91% of the delay takes 20 × 100 ms / 270 ms, or over seven seats. The next shares that are tried give nine.
 func TestALevelThatIsTooSmallGetsShares(t *testing.T) {
 	r := pinned().search(t, fix.Goal{})
-	if r.Outcome != fix.Met || r.Best.Steps[0].Recipe != suggest.RecipeShares || r.Plan.After.Level("apps").Seats.Value.Nominal != 7 {
-		t.Errorf("got %s, want shares for seven seats", describe(r))
+	if r.Outcome != fix.Met || r.Best.Steps[0].Recipe != suggest.RecipeShares || r.Plan.After.Level("apps").Seats.Value.Nominal != 9 {
+		t.Errorf("got %s, want shares for nine seats", describe(r))
 	}
 	want(t, pinned().search(t, fix.Goal{Level: "workload-low"}), "nothing-helps")
 }
