@@ -89,10 +89,7 @@ func want(t *testing.T, r *fix.Result, description string) {
 }
 
 func TestACapIsTheSmallestThatCostsTheCulpritNothing(t *testing.T) {
-	s := onFourCores().flood(runner).victim(shop, getPod)
-	s.Workload.Clients[0].Concurrency = 200 // So many that the victim queues, and any small cap meets the goal.
-	s.Workload.Clients[1].Rate = 20
-	r := s.search(t, fix.Goal{})
+	r := onFourCores().flood(runner).victim(shop, getPod).search(t, fix.Goal{Target: 100 * time.Millisecond})
 	want(t, r, "met, isolate ci/runner 4")
 	if r.Best.Steps[0].Request == nil || len(r.Plan.Objects) != 2 {
 		t.Errorf("want a level and one FlowSchema for only the LISTs, and got %d objects", len(r.Plan.Objects))
@@ -112,6 +109,11 @@ func TestATargetComesBeforeTheCulprit(t *testing.T) {
 	want(t, s.search(t, fix.Goal{Target: 25 * time.Millisecond}), "met, isolate ci/runner 2")
 	want(t, s.search(t, fix.Goal{Target: 7 * time.Millisecond}), "met, isolate ci/runner 1")
 	want(t, s.search(t, fix.Goal{Target: time.Millisecond}), "missed, isolate ci/runner 1")
+}
+
+// Some forty LISTs at once add 100 ms. Four would leave 10 ms of that, which is over the margin's 9%, and three leave 5.6.
+func TestTheDefaultGoalHasAMargin(t *testing.T) {
+	want(t, onFourCores().flood(runner).victim(shop, getPod).search(t, fix.Goal{}), "met, isolate ci/runner 3")
 }
 
 func TestTwoCulpritsAreBothCapped(t *testing.T) {
