@@ -87,7 +87,7 @@ type rowBudget struct{ bystanders, leases int }
 func (b *rowBudget) admit(s *Subject, m, first *stream, role Role) bool {
 	lease, major := m.request.IsLeaseRenewal(), m.inFlight() >= minorKind*first.inFlight()
 	switch {
-	case m.user == "":
+	case m.user == "" || m.invented:
 		return false
 	case role == RoleCulprit, role == RoleVictim && (major || lease || first.level != m.level):
 		return true

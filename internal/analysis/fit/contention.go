@@ -13,7 +13,7 @@ import (
 const (
 	// usualCores is what a request keeps busy on an idle server. The rest of its time goes to etcd and to its client.
 	usualCores = 0.75
-	// busyShare of its cores in use shows a server whose requests may be waiting for them. Other processes can have the rest.
+	// A server with less than busyShare of its cores in use may still be short of them, if other processes have the rest.
 	busyShare = 0.25
 	// spread keeps requests from running in step.
 	spread = 0.5
@@ -69,7 +69,7 @@ func (o *Observer) coresPerRequest(groups []*group, cores float64) float64 {
 	switch busy := o.scrapes.busyCores(); {
 	case !o.cores().Known || running == 0:
 		return 0
-	case busy.Known && (busy.Value < busyShare*cores || running < cores):
+	case busy.Known && (running < cores || busy.Value < busyShare*cores && o.scrapes.waitsElsewhere(running)):
 		return min(max(busy.Value, 0)/running, 1)
 	case o.Incident != nil && slices.Contains([]diagnose.Reason{diagnose.SlowWebhook, diagnose.SlowEtcd}, o.Incident.Diagnosis.Reason):
 		return 0

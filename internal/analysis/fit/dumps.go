@@ -2,6 +2,7 @@ package fit
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -17,6 +18,8 @@ const (
 	lifePerAge = 1.5
 	// priorRows is how many rows a user needs before its own ages count for as much as those of its kind.
 	priorRows = 4
+	// ageError is how far out a rate may be, however many rows it rests on.
+	ageError = 0.1
 	// unseenRows stands in for the rows of a victim that has none in the period.
 	unseenRows = 0.5
 	// finestAge stands in for ages that the dump's clock cannot tell from zero.
@@ -196,7 +199,7 @@ func (d *dumps) streams(fallback counters) (streams []*stream) {
 	}
 	for level, members := range byLevel {
 		if c := cmp.Or(d.levels[level], fallback[level]); c.seconds > 0 {
-			scaleTo(members, c.dispatched/c.seconds, c.rejected/c.seconds)
+			scaleTo(members, c.dispatched/c.seconds, c.rejected/c.seconds, n)
 		}
 	}
 	for _, s := range streams {
@@ -207,17 +210,22 @@ func (d *dumps) streams(fallback counters) (streams []*stream) {
 	return streams
 }
 
-// scaleTo shares out a level's counters. The 429s go to those that waited or, in a level without queues, to all alike.
-func scaleTo(streams []*stream, dispatched, rejected float64) {
-	var served, queued, running, explained float64
+// scaleTo shares out a level's counters. Requests that the dumps missed go mostly to those that they caught least often.
+// The 429s go to those that waited or, in a level without queues, to all alike.
+func scaleTo(streams []*stream, dispatched, rejected, dumps float64) {
+	margin := func(s *stream) float64 { return s.served * (ageError + 1/math.Sqrt(max(s.inFlight()*dumps, 1))) }
+	var served, queued, running, margins, explained float64
 	for _, s := range streams {
 		served, queued, running = served+s.served, queued+s.queued, running+s.running
+		margins += margin(s)
 	}
 	for _, s := range streams {
 		if s.rejected = rejected * s.served / served; queued > 0 {
 			s.rejected = rejected * s.queued / queued
 		}
-		if dispatched > 0 {
+		if dispatched > served {
+			s.served += (dispatched - served) * margin(s) / margins
+		} else if dispatched > 0 {
 			s.served *= dispatched / served
 		}
 		explained += s.served * s.service

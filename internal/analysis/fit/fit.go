@@ -61,7 +61,8 @@ func (o *Observer) streams() []*stream {
 	if o.logs.cover(&o.Subject) {
 		return o.logs.streams(o.End.Sub(o.Start))
 	}
-	return o.dumps.streams(o.scrapes.levels)
+	seen := o.dumps.streams(o.scrapes.levels)
+	return append(seen, o.unseen(seen)...)
 }
 
 func (o *Observer) client(g *group, s *server) loadspec.Client {

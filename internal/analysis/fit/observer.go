@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
 
 // Subject is what a model is fitted to.
@@ -31,7 +32,9 @@ type Observer struct {
 }
 
 // NewObserver is ready for Sample and Request, in any mix.
-func NewObserver(subject Subject) *Observer { return &Observer{Subject: subject} }
+func NewObserver(subject Subject) *Observer {
+	return &Observer{Subject: subject, scrapes: scrapes{ran: map[string]observed.Total{}, calm: map[string]float64{}}}
+}
 
 // CalmSpan is how much of the time before an incident shows what is usual.
 const CalmSpan = 2 * time.Minute
@@ -84,6 +87,9 @@ type stream struct {
 	// width is that of its requests in its level, and is a lower bound if widthUnknown.
 	width        int
 	widthUnknown bool
+
+	// invented is set if its user and request are only examples of its FlowSchema's.
+	invented bool
 
 	// served and rejected are a second's. The rest are means over time.
 	served, rejected       float64

@@ -1,6 +1,9 @@
 package fit
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
@@ -14,6 +17,11 @@ type scrapes struct {
 	levels   counters
 	// cpuSeconds were used in so many seconds of the period.
 	cpuSeconds, seconds float64
+	// ran is how long each FlowSchema's requests ran, in span seconds of the period.
+	ran  map[string]observed.Total
+	span float64
+	// elsewhere is the seconds of that span's requests that went to etcd and to webhooks.
+	elsewhere float64
 	// calm is the lowest mean time that each FlowSchema's requests ran, between two scrapes outside the incident.
 	calm map[string]float64
 }
@@ -31,14 +39,20 @@ func (c *scrapes) add(subject *Subject, s *observed.Sample) {
 	if within && p.Metrics.CPUSeconds.Known && s.Metrics.CPUSeconds.Known {
 		c.cpuSeconds, c.seconds = c.cpuSeconds+s.Metrics.CPUSeconds.Value-p.Metrics.CPUSeconds.Value, c.seconds+elapsed.Seconds()
 	}
+	if within {
+		c.span += elapsed.Seconds()
+		c.elsewhere += max(backendSeconds(s.Metrics)-backendSeconds(p.Metrics), 0)
+	}
 	before, levels := make(map[schemaInLevel]observed.SchemaMetrics, len(p.Metrics.Schemas)), counters{}
 	for _, m := range p.Metrics.Schemas {
 		before[schemaInLevel{m.Schema, m.Level}] = m
 	}
 	for _, m := range s.Metrics.Schemas {
 		was := before[schemaInLevel{m.Schema, m.Level}]
-		if ran := m.Execution.Since(was.Execution); calm && ran.Count >= fewestForMean {
-			c.addCalm(m.Schema, ran.Mean().Value)
+		if ran := m.Execution.Since(was.Execution); within {
+			c.ran[m.Schema] = c.ran[m.Schema].Plus(ran)
+		} else if lowest, found := c.calm[m.Schema]; calm && ran.Count >= fewestForMean && (!found || ran.Mean().Value < lowest) {
+			c.calm[m.Schema] = ran.Mean().Value
 		}
 		levels.add(m.Level, counter{dispatched: max(m.Dispatched-was.Dispatched, 0), rejected: max(rejections(&m)-rejections(&was), 0)})
 	}
@@ -49,14 +63,16 @@ func (c *scrapes) add(subject *Subject, s *observed.Sample) {
 	}
 }
 
-func (c *scrapes) addCalm(schema string, seconds float64) {
-	if c.calm == nil {
-		c.calm = map[string]float64{}
+func backendSeconds(m *observed.Metrics) float64 {
+	sum := m.Etcd.Sum
+	for _, name := range slices.Sorted(maps.Keys(m.Webhooks)) {
+		sum += m.Webhooks[name].Sum
 	}
-	if lowest, found := c.calm[schema]; !found || seconds < lowest {
-		c.calm[schema] = seconds
-	}
+	return sum
 }
+
+// waitsElsewhere reports whether etcd and webhooks had most of so many running requests.
+func (c *scrapes) waitsElsewhere(running float64) bool { return 2*c.elsewhere > running*c.span }
 
 func rejections(m *observed.SchemaMetrics) (sum float64) {
 	for _, n := range m.Rejected {
