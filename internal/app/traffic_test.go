@@ -21,7 +21,7 @@ func TestTrafficLeavesTheCollectorToAUserWhoTunedIt(t *testing.T) {
 	for _, test := range []struct {
 		gogc, gomemlimit string
 		want             tuning
-	}{{"", "", tuning{40, 66 << 20}}, {"300", "", users}, {"", "1GiB", users}, {"300", "1GiB", users}} {
+	}{{"", "", tuning{20, 60 << 20}}, {"300", "", users}, {"", "1GiB", users}, {"300", "1GiB", users}} {
 		t.Setenv("GOGC", test.gogc)
 		t.Setenv("GOMEMLIMIT", test.gomemlimit)
 		var during tuning
