@@ -73,7 +73,7 @@ func better(a, b *candidate) int {
 		cmp.Compare(a.family, b.family), cmp.Compare(tenths(b), tenths(a)), cmp.Compare(a.size, b.size))
 }
 
-func (g Goal) score(o *Option) score {
+func (g Goal) scoreOf(o *Option) score {
 	var s score
 	for i := range o.Victims {
 		used := g.allowanceUsed(&o.Victims[i])
