@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -134,8 +133,8 @@ func TestFitDoubtsThinEvidence(t *testing.T) {
 	}
 }
 
-// BenchmarkFitAnHour fits a recording of a flood among 1,000 users, and predicts 50 configurations as a search would.
-func BenchmarkFitAnHour(b *testing.B) {
+// BenchmarkFixFromAnHour reads a recording of a flood among 1,000 users, fits it and searches for its fix.
+func BenchmarkFixFromAnHour(b *testing.B) {
 	path := filepath.Join(b.TempDir(), "hour.apf.gz")
 	w, err := recording.Create(path)
 	if err != nil {
@@ -159,18 +158,18 @@ func BenchmarkFitAnHour(b *testing.B) {
 	if err = errors.Join(err, w.Close()); err != nil {
 		b.Fatal(err)
 	}
+	quiet := func(...string) {}
 	for b.Loop() {
-		f := fitFiles(b, postmortem.Period{}, path)
-		if users := len(f.Workload.Clients[len(f.Clients)-1].Copies); users < 900 || !strings.HasPrefix(f.Clients[len(f.Clients)-1].Name, "others") {
-			b.Fatalf("the long tail has %d users", users)
-		}
-		for seats := range 50 {
-			if _, err := f.Predict(b.Context(), isolating(f.Model, seats+1)); err != nil {
-				b.Fatal(err)
-			}
+		found, err := (&App{Warn: quiet, Note: quiet}).SuggestFix(b.Context(), FixOptions{From: []string{path}})
+		if err != nil || found.Report.Plan == nil {
+			b.Fatalf("there is no fix: %v, %+v", err, found.Report)
 		}
 	}
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	b.ReportMetric(float64(stats.Sys)/1e6, "MB-from-system")
+	const limit, limitMB = 10 * time.Second, 300
+	each, megabytes := b.Elapsed()/time.Duration(b.N), float64(stats.Sys)/1e6
+	if b.ReportMetric(megabytes, "MB-from-system"); each >= limit || megabytes >= limitMB {
+		b.Errorf("it took %s and %.0f MB, and the limits are %s and %d", each, megabytes, limit, limitMB)
+	}
 }
