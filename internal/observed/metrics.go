@@ -41,8 +41,17 @@ type Metrics struct {
 	Missing []Family `json:"missing,omitempty"`
 	// Prometheus is the address that the series were read from, if not from the server itself.
 	Prometheus string `json:"prometheus,omitempty"`
+	// Incidents are those with a culprit that a monitor of the cluster had open, where Prometheus has its series.
+	Incidents []MonitorIncident `json:"incidents,omitempty"`
 	// Storage is long and changes slowly, so most samples leave it empty.
 	Storage model.Storage `json:"storage,omitzero"`
+}
+
+// MonitorIncident is the labels of one series of kubectl_apf_incident.
+type MonitorIncident struct {
+	Kind    string `json:"kind"`
+	Level   string `json:"level"`
+	Culprit string `json:"culprit"`
 }
 
 // Family names a figure that a source of metrics can lack.

@@ -54,6 +54,9 @@ func lastSeen(d *diagnose.Diagnosis) *diagnose.Diagnosis {
 
 func cause(d *diagnose.Diagnosis) string {
 	l := d.Level
+	if len(d.Named) > 0 {
+		return namedCause(d)
+	}
 	switch d.Kind {
 	case diagnose.KindFlood, diagnose.KindCrowd, diagnose.KindWideLists:
 		return heldCause(d)
@@ -96,6 +99,14 @@ func cause(d *diagnose.Diagnosis) string {
 	return ""
 }
 
+func namedCause(d *diagnose.Diagnosis) string {
+	who := words.List(culpritNames(d), 2)
+	if d.Kind == diagnose.KindContained {
+		return fmt.Sprintf("%s holds back %s, according to the monitor.", d.Level.Name, who)
+	}
+	return fmt.Sprintf("%s is short of seats, and the monitor names %s as the cause.", d.Level.Name, who)
+}
+
 // isFull is "workload-low is full" or, once that is news, "workload-low has been full for 2m10s".
 func isFull(d *diagnose.Diagnosis) string {
 	if d.Lasted < 30*time.Second {
@@ -122,6 +133,9 @@ func Client(f *usage.Flow) string {
 func culpritNames(d *diagnose.Diagnosis) (names []string) {
 	for _, c := range d.Culprits {
 		names = append(names, Client(c.Flow))
+	}
+	for _, n := range d.Named {
+		names = append(names, model.ShortUser(n.Name))
 	}
 	return names
 }
@@ -270,7 +284,7 @@ func unknownCause(d *diagnose.Diagnosis) string {
 // victims names those who waited longest, as many as there is room for.
 func victims(d *diagnose.Diagnosis, room int) string {
 	switch {
-	case d.Users == 0 && d.Level.IsExempt():
+	case d.Users == 0 && d.Level.IsExempt(), len(d.Named) > 0:
 		return ""
 	case d.Users == 0 && d.BusiestSchema != "":
 		return " Busiest FlowSchema: " + d.BusiestSchema + "; users are unknown."

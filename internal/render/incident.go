@@ -130,6 +130,8 @@ func incidentTitle(d *diagnose.Diagnosis) string {
 		return who + " held back" + where
 	case d.Kind == diagnose.KindExemptPressure && who != "":
 		return "exempt requests from " + who
+	case len(d.Named) > 0:
+		return who + " slowed " + d.Level.Name
 	case who != "":
 		return who + " filled " + d.Culprits[0].Level
 	case d.Reason == diagnose.SlowWebhook:

@@ -53,6 +53,9 @@ const nextForCatchAll = "Give these clients a FlowSchema to another level. See: 
 
 // NextStep fits one line of 76 columns, unless it holds a Command.
 func NextStep(d *diagnose.Diagnosis, flags string) string {
+	if len(d.Named) > 0 {
+		return "For the victims and a fix, run kubectl apf report on its recordings."
+	}
 	switch d = lastSeen(d); d.Kind {
 	case diagnose.KindFlood, diagnose.KindCrowd, diagnose.KindWideLists:
 		return nextForHeld(d, flags)

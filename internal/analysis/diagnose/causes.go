@@ -74,7 +74,7 @@ func sumOf(users []*usage.Flow, names map[string]bool) (sum usage.SeatTime) {
 func (c *levelCase) explain(severity Severity) Diagnosis {
 	var d Diagnosis
 	for _, cause := range []func() Diagnosis{
-		c.overDemanded, c.justCreated, c.squeezedByExempt, c.slow, c.starvedOfCPU, c.rejecting, c.lent, c.held, c.wideRequests,
+		c.namedByMonitor, c.overDemanded, c.justCreated, c.squeezedByExempt, c.slow, c.starvedOfCPU, c.rejecting, c.lent, c.held, c.wideRequests,
 		c.slowerThanUsual, c.growingQueue, c.undersized, c.full,
 	} {
 		if d = cause(); d.Kind != "" {

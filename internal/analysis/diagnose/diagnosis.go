@@ -33,6 +33,8 @@ type Diagnosis struct {
 
 	// Culprits are one or two, the heavier first, or none if the evidence names no client.
 	Culprits []Culprit
+	// Named stands in for Culprits where a monitor saw the dumps, and only its verdict is known.
+	Named []Named
 	// Isolation is nil if no cap would help.
 	Isolation *Isolation
 	// Victims waited at some time in the window, the longest waiting first. VictimCount includes any that are not listed.
@@ -99,6 +101,9 @@ func (d *Diagnosis) LevelName() string {
 
 // Culprit is the name or pattern of the first. It is empty if there is none, or it is a kind of request.
 func (d *Diagnosis) Culprit() string {
+	if len(d.Named) == 1 && d.Named[0].IsClient {
+		return d.Named[0].Name
+	}
 	if len(d.Culprits) == 0 {
 		return ""
 	}

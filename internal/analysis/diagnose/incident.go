@@ -76,7 +76,7 @@ type reading struct {
 
 // namesCause reports whether it points at a client or a backend, and not just at the state of a level.
 func (d *Diagnosis) namesCause() bool {
-	return len(d.Culprits) > 0 || d.Kind == KindNotAPF || d.Kind == KindExemptPressure ||
+	return len(d.Culprits) > 0 || len(d.Named) > 0 || d.Kind == KindNotAPF || d.Kind == KindExemptPressure ||
 		d.Reason == SlowWebhook || d.Reason == SlowEtcd || d.Reason == EtcdFailing || d.Reason == WatchSurge
 }
 
@@ -87,6 +87,8 @@ func sameOrigin(a, b *Diagnosis) bool {
 		return slices.ContainsFunc(a.Culprits, func(x Culprit) bool {
 			return slices.ContainsFunc(b.Culprits, x.isLike)
 		})
+	case len(a.Named) > 0 || len(b.Named) > 0:
+		return slices.ContainsFunc(a.Named, func(n Named) bool { return slices.Contains(b.Named, n) })
 	case a.Kind == KindSlow && b.Kind == KindSlow && a.namesCause() && b.namesCause():
 		return a.Slow.Webhook == b.Slow.Webhook
 	}

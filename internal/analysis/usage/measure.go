@@ -33,7 +33,7 @@ func (s *server) measure(c *configuration) Load {
 	}
 	load := Load{Users: UsersUnknown, Process: noProcess()}
 	if metrics := s.metrics.value; metrics != nil {
-		load.Prometheus, load.Process = metrics.Prometheus, s.recent.process
+		load.Prometheus, load.MonitorIncidents, load.Process = metrics.Prometheus, metrics.Incidents, s.recent.process
 		for _, count := range s.watches {
 			load.Process.FewestWatches = min(cmp.Or(load.Process.FewestWatches, count.value), count.value)
 		}

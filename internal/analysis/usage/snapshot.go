@@ -97,6 +97,8 @@ type Load struct {
 	Process Process `json:"process"`
 	// Prometheus is the address that the metrics came from, if not from the servers themselves.
 	Prometheus string `json:"prometheus,omitempty"`
+	// MonitorIncidents came with those metrics.
+	MonitorIncidents []observed.MonitorIncident `json:"-"`
 	// UntrustedRows counts rows of the dump that unescaped text broke.
 	UntrustedRows int `json:"untrustedRows"`
 	// PartialRows is set if a saved dump lacks some rows.

@@ -26,6 +26,8 @@ const (
 	partDown = "down"
 	// partNative is there if any histogram is stored as a native one.
 	partNative = "native"
+	// partIncident is what monitors have open.
+	partIncident = "incident"
 	// partClock tells Prometheus's time even if there are no series.
 	partClock = "clock"
 )

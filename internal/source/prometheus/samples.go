@@ -26,6 +26,7 @@ func (s *Source) samples(past, current prom.Matrix, now time.Time) (samples []ob
 		last.scrapes = scrapes
 	}
 	evaluations = append(evaluations, last)
+	backdateIncidents(evaluations)
 	for _, m := range evaluations {
 		for t, scrape := range m.scrapes {
 			s.coverage.add(t, scrape)
@@ -52,6 +53,7 @@ func (s *Source) newScrapes(m evaluation) (samples []observed.Sample) {
 		}
 		metrics := scrape.metrics()
 		metrics.Missing, metrics.Prometheus = append(metrics.Missing, s.coverage.missing(t, metrics)...), s.client.address
+		metrics.Incidents = scrape.incidents
 		samples = append(samples, observed.Sample{Time: scrape.at, Server: t.server, Metrics: metrics})
 		s.emitted[t.server], s.failing[t.server] = scrape.at, false
 	}

@@ -25,6 +25,8 @@ type evaluation struct {
 type scrape struct {
 	at     time.Time
 	points []point
+	// incidents are what the cluster's monitors had open while it was the latest.
+	incidents []observed.MonitorIncident
 }
 
 type point struct {
@@ -86,6 +88,11 @@ func (c *cluster) evaluations(answer prom.Matrix) map[prom.Time]map[*target]*scr
 			} else {
 				s.points = append(s.points, point{col, float64(pair.Value)})
 			}
+		}
+	}
+	for at, incidents := range c.incidents(answer) {
+		for _, s := range evaluations[at] {
+			s.incidents = incidents
 		}
 	}
 	return evaluations

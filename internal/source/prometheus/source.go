@@ -92,7 +92,7 @@ func (s *Source) History(ctx context.Context, span time.Duration, end time.Time)
 }
 
 func (s *Source) metricsQuery() string {
-	return metricsQuery(s.selector.and(s.cluster.selector...), s.cluster, s.targetSet.native)
+	return union(metricsQuery(s.selector.and(s.cluster.selector...), s.cluster, s.targetSet.native), incidentsQuery(s.selector))
 }
 
 func stepFor(span time.Duration) time.Duration {

@@ -54,10 +54,17 @@ type Target struct {
 	Kept []string
 }
 
+// Incident is a series of kubectl_apf_incident, which is there from a time on.
+type Incident struct {
+	Labels prom.LabelSet
+	Opened time.Time
+}
+
 // Server is an http.Handler.
 type Server struct {
-	Targets  []Target
-	Warnings []string
+	Targets   []Target
+	Incidents []Incident
+	Warnings  []string
 	// Down are the labels of targets whose every scrape fails.
 	Down []prom.LabelSet
 	// NeedsSigV4 refuses unsigned requests, as Amazon's service does.
@@ -109,6 +116,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	for _, labels := range s.Down {
 		matrix = append(matrix, &prom.SampleStream{Metric: prom.Metric(labels.Merge(prom.LabelSet{"apf_part": "down"})), Values: clock.Values})
+	}
+	for _, incident := range s.Incidents {
+		open := slices.DeleteFunc(slices.Clone(clock.Values), func(p prom.SamplePair) bool { return p.Timestamp.Time().Before(incident.Opened) })
+		if len(open) > 0 && strings.Contains(query, "kubectl_apf_incident{") {
+			matrix = append(matrix, &prom.SampleStream{Metric: prom.Metric(incident.Labels.Merge(prom.LabelSet{"apf_part": "incident"})), Values: open})
+		}
 	}
 	_ = json.NewEncoder(w).Encode(map[string]any{
 		"status": "success", "warnings": s.Warnings, "data": map[string]any{"resultType": "matrix", "result": matrix},
