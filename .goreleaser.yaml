@@ -21,6 +21,19 @@ archives:
       - src: krew/kubectl_complete-apf
         strip_parent: true
 
+# Only `make image` builds these, since they need Docker.
+dockers:
+  - goarch: amd64
+    image_templates: ["{{ .Env.APF_IMAGE }}:{{ .Version }}-amd64"]
+    use: buildx
+    build_flag_templates: [--platform=linux/amd64, "--label=org.opencontainers.image.version={{ .Version }}"]
+    extra_files: [LICENSE]
+  - goarch: arm64
+    image_templates: ["{{ .Env.APF_IMAGE }}:{{ .Version }}-arm64"]
+    use: buildx
+    build_flag_templates: [--platform=linux/arm64, "--label=org.opencontainers.image.version={{ .Version }}"]
+    extra_files: [LICENSE]
+
 checksum:
   name_template: checksums.txt
 

@@ -28,7 +28,7 @@ HOST_ARCHIVE = bin/krew/kubectl-apf_$(VERSION)_$(shell go env GOOS)_$(shell go e
 comma := ,
 NARROW_TARGETS = $(if $(PLATFORMS),s/targets: .*/targets: [$(foreach p,$(subst $(comma), ,$(PLATFORMS)),$(subst /,_,$(p))$(comma))]/)
 
-.PHONY: build install demo dist krew-install check-version test race e2e bench lint typecheck
+.PHONY: build install demo dist image krew-install check-version test race e2e bench lint typecheck
 
 # The plugin, as bin/kubectl-apf.
 build:
@@ -44,9 +44,15 @@ demo:
 
 # Archives, checksums and the krew manifest, in dist/. It publishes nothing.
 dist: check-version
-	sed '$(NARROW_TARGETS)' .goreleaser.yaml | APF_VERSION='$(VERSION)' APF_LDFLAGS='$(RELEASE_LDFLAGS)' \
-		$(GORELEASER) release --snapshot --clean --config=-
+	sed '$(NARROW_TARGETS)' .goreleaser.yaml | APF_VERSION='$(VERSION)' APF_LDFLAGS='$(RELEASE_LDFLAGS)' APF_IMAGE='$(IMAGE)' \
+		$(GORELEASER) release --snapshot --clean --config=- $(SKIP_IMAGES)
 	$(MANIFEST) $$(awk '{print "dist/" $$2}' dist/checksums.txt) >dist/apf.yaml
+
+# dist, and the monitor's images as IMAGE:VERSION-ARCH. It needs Docker, and pushes nothing.
+IMAGE ?= kubectl-apf
+SKIP_IMAGES := --skip=docker
+image: SKIP_IMAGES :=
+image: dist
 
 # The plugin, through krew. It packs its own archive, so as not to wait for GoReleaser.
 krew-install: check-version

@@ -163,7 +163,7 @@ func TestPrometheusOfDistributions(t *testing.T) {
 func TestAlertingRules(t *testing.T) {
 	promtool, err := lab.Promtool(t.Context())
 	must(t, err)
-	if out, err := exec.CommandContext(t.Context(), promtool, "test", "rules", "../../alerts/apf.rules.test.yaml").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), promtool, "test", "rules", "../../alerts/apf.rules.test.yaml", "../../alerts/monitor.rules.test.yaml").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 }

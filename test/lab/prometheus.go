@@ -21,7 +21,11 @@ const prometheusVersion = "2.34.0"
 type Job struct {
 	Name    string
 	Servers []*Server
-	Labels  map[string]string
+	// Address is scraped over plain HTTP, in place of Servers.
+	Address string
+	// RuleFile is the absolute path of rules to evaluate.
+	RuleFile string
+	Labels   map[string]string
 	// Drop is a pattern of the series names to leave out.
 	Drop string
 }
@@ -69,33 +73,47 @@ func StartPrometheus(ctx context.Context, jobs ...Job) (_ *Prometheus, err error
 func (p *Prometheus) writeConfig(path string, jobs []Job) (targets int, err error) {
 	type object = map[string]any
 	var configs []object
+	var ruleFiles []string
 	for i, job := range jobs {
+		config := object{
+			"job_name": job.Name, "scrape_interval": "1s",
+			"metric_relabel_configs": []object{{"action": "drop", "source_labels": []string{"__name__"}, "regex": job.Drop}},
+		}
 		var addresses []string
 		for _, server := range job.Servers {
 			addresses = append(addresses, server.address)
 		}
-		ca := filepath.Join(p.dir, fmt.Sprint("ca-", i))
-		if err := os.WriteFile(ca, job.Servers[0].credentials.certPEM, 0o600); err != nil {
-			return 0, err
+		if job.Address != "" {
+			addresses = []string{job.Address}
+		} else {
+			ca := filepath.Join(p.dir, fmt.Sprint("ca-", i))
+			if err := os.WriteFile(ca, job.Servers[0].credentials.certPEM, 0o600); err != nil {
+				return 0, err
+			}
+			config["scheme"], config["bearer_token"], config["tls_config"] = "https", job.Servers[0].Token(Admin), object{"ca_file": ca}
 		}
-		targets += len(addresses)
-		configs = append(configs, object{
-			"job_name": job.Name, "scheme": "https", "scrape_interval": "1s",
-			"bearer_token": job.Servers[0].Token(Admin), "tls_config": object{"ca_file": ca},
-			"static_configs":         []object{{"targets": addresses, "labels": job.Labels}},
-			"metric_relabel_configs": []object{{"action": "drop", "source_labels": []string{"__name__"}, "regex": job.Drop}},
-		})
+		if job.RuleFile != "" {
+			ruleFiles = append(ruleFiles, job.RuleFile)
+		}
+		config["static_configs"] = []object{{"targets": addresses, "labels": job.Labels}}
+		targets, configs = targets+len(addresses), append(configs, config)
 	}
-	data, err := json.Marshal(object{"scrape_configs": configs})
+	data, err := json.Marshal(object{"scrape_configs": configs, "rule_files": ruleFiles})
 	if err != nil {
 		return 0, err
 	}
 	return targets, os.WriteFile(path, data, 0o600)
 }
 
+// API is a client of its query API.
+func (p *Prometheus) API() (v1.API, error) {
+	client, err := api.NewClient(api.Config{Address: p.URL, RoundTripper: &http.Transport{DisableKeepAlives: true}})
+	return v1.NewAPI(client), err
+}
+
 // Await waits until a query has a result.
 func (p *Prometheus) Await(ctx context.Context, query string) error {
-	client, err := api.NewClient(api.Config{Address: p.URL, RoundTripper: &http.Transport{DisableKeepAlives: true}})
+	client, err := p.API()
 	if err != nil {
 		return err
 	}
@@ -103,7 +121,7 @@ func (p *Prometheus) Await(ctx context.Context, query string) error {
 		if !p.process.running() {
 			return hopeless{fmt.Errorf("it ended with %s", p.process.cmd.ProcessState)}
 		}
-		value, _, err := v1.NewAPI(client).Query(ctx, query, time.Time{})
+		value, _, err := client.Query(ctx, query, time.Time{})
 		if vector, _ := value.(model.Vector); err == nil && len(vector) == 0 {
 			return fmt.Errorf("%s has no result", query)
 		}
