@@ -114,7 +114,7 @@ func (f *Files) addDir(ctx context.Context, dir string) error {
 		case err != nil: // A link to a log that has been rotated away.
 		case info.IsDir():
 			f.Subdirectories = append(f.Subdirectories, path)
-		case info.Mode().IsRegular():
+		case info.Mode().IsRegular() && !recording.IsDirClutter(path):
 			f.addFromDir(ctx, path)
 		}
 	}
@@ -136,7 +136,7 @@ func (f *Files) addFromDir(ctx context.Context, path string) {
 	err := f.add(ctx, path, nil, true)
 	if _, stray := errors.AsType[notEvidence](err); stray {
 		f.Strays = append(f.Strays, path)
-	} else if err != nil {
+	} else if err != nil && !recording.IsDirClutter(path) { // A monitor may just have deleted it.
 		f.Failures = append(f.Failures, err)
 	}
 }

@@ -24,6 +24,8 @@ type File struct {
 	size int64
 	// cluster is empty if the first sample does not tell it.
 	cluster string
+	// rotation is nil unless a Dir wrote it.
+	rotation *rotation
 }
 
 // OpenFile reads as far as the first sample. The name is for messages.
@@ -46,7 +48,7 @@ func OpenFile(name, path string) (*File, error) {
 	case c.ended:
 		return nil, errNoSamples(name)
 	}
-	f.Start, f.cluster = c.sample.Time, clusterOf(c.sample.Config)
+	f.Start, f.cluster, f.rotation = c.sample.Time, clusterOf(c.sample.Config), c.reader.header.Rotation
 	return f, nil
 }
 
@@ -80,6 +82,15 @@ func (f *File) open(wants func(line []byte) bool) (*cursor, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// skipRepeats passes over what the file before it has said. An error shows again in advance.
+func (c *cursor) skipRepeats() {
+	for range c.rotation.Repeats {
+		if _, err := c.reader.nextLine(); err != nil {
+			return
+		}
+	}
 }
 
 func (c *cursor) section() *io.SectionReader { return io.NewSectionReader(c.content, 0, c.size) }

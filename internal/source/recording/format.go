@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"time"
 )
 
 const (
@@ -23,6 +24,23 @@ const (
 type header struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`
+	// Rotation is set in the files of a Dir.
+	Rotation *rotation `json:"rotation,omitempty"`
+}
+
+// rotation is a file's place among those of its directory.
+type rotation struct {
+	Sequence int `json:"sequence"`
+	// Run is the same for files that follow each other with no sample lost.
+	Run string `json:"run"`
+	// Started is by the system's clock, and Clock is the same moment by the directory's steadyClock.
+	Started time.Time     `json:"started"`
+	Clock   time.Duration `json:"clock"`
+	// Span is the longest that it is written for.
+	Span     time.Duration `json:"span"`
+	Incident bool          `json:"incident,omitempty"`
+	// Repeats counts the samples at its start that only repeat earlier files.
+	Repeats int `json:"repeats,omitempty"`
 }
 
 var (
@@ -37,16 +55,15 @@ func Recognize(head []byte) bool {
 	return json.Unmarshal(line, &h) == nil && h.Format == formatName
 }
 
-func checkHeader(name string, line []byte) error {
-	var h header
+func parseHeader(name string, line []byte) (h header, err error) {
 	if len(line) > maxHeaderBytes || json.Unmarshal(line, &h) != nil || h.Format != formatName || h.Version < 1 {
-		return errForeign(name)
+		return h, errForeign(name)
 	}
 	if h.Version > formatVersion {
-		return fmt.Errorf("%s is a recording of format version %d, and this release reads up to version %d\n"+
+		return h, fmt.Errorf("%s is a recording of format version %d, and this release reads up to version %d\n"+
 			"Upgrade the plugin to play it", name, h.Version, formatVersion)
 	}
-	return nil
+	return h, nil
 }
 
 func errForeign(name string) error {

@@ -17,9 +17,12 @@ import (
 // errCutOff is the end of a file that was not closed, or whose compression is broken.
 var errCutOff = errors.New("the recording is cut off")
 
+var errEmpty = errors.New("is empty, or ends before its first sample")
+
 // reader makes one pass over a recording, holding one line at a time.
 type reader struct {
 	name       string
+	header     header
 	text       *bufio.Reader
 	line       []byte
 	lineNumber int
@@ -43,11 +46,12 @@ func newReader(name string, file io.Reader) (*reader, error) {
 	case err != nil:
 		return nil, err
 	}
-	return r, checkHeader(name, line)
+	r.header, err = parseHeader(name, line)
+	return r, err
 }
 
 func errNoSamples(name string) error {
-	return fmt.Errorf("%s is empty, or ends before its first sample\nCopy it again, or make a new one with: kubectl apf top --record FILE", name)
+	return fmt.Errorf("%s %w\nCopy it again, or make a new one with: kubectl apf top --record FILE", name, errEmpty)
 }
 
 // next returns io.EOF or errCutOff after the last sample.

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -158,30 +160,68 @@ func (s Set) merge(ctx context.Context, wants func(line []byte) bool, visit func
 			c.close()
 		}
 	}()
+	following := s.chains()
+	s = s.heads(following)
+	// wait has a file read from its start, as if it went on from no other.
+	wait := func(f *File) {
+		if f != nil {
+			s = NewSet(append(s, f))
+		}
+	}
 	for (len(s) > 0 || len(open) > 0) && ctx.Err() == nil {
 		var next *source
 		if len(open) > 0 {
 			next = slices.MinFunc(open, func(a, b *source) int { return a.sample.Time.Compare(b.sample.Time) })
 		}
 		if next == nil || len(s) > 0 && s[0].Start.Before(next.sample.Time) {
-			c, err := s[0].open(wants)
+			f := s[0]
+			s = s[1:]
+			c, err := f.open(wants)
+			if f.rotation != nil && errors.Is(err, fs.ErrNotExist) { // Its monitor has deleted it meanwhile.
+				wait(following[f])
+				continue
+			}
 			if err != nil {
 				return err
 			}
 			next = &source{cursor: c}
-			s, open = s[1:], append(open, next)
+			open = append(open, next)
 		} else {
 			visit(next)
 		}
-		if err := next.advance(); err != nil {
+		if err := next.advanceThrough(following); err != nil {
 			return err
 		}
 		if next.ended {
 			next.close()
 			open = slices.DeleteFunc(open, func(c *source) bool { return c == next })
+			wait(following[next.File])
 		}
 	}
 	return ctx.Err()
+}
+
+// advanceThrough goes on from the end of a whole file into the one that follows it.
+func (c *source) advanceThrough(following map[*File]*File) error {
+	for {
+		if err := c.advance(); err != nil || !c.ended {
+			return err
+		}
+		next := following[c.File]
+		if next == nil && c.rotation != nil && c.Condition == CutOff { // A monitor is writing it, or was killed: nothing is missing.
+			c.Condition = Whole
+		}
+		if next == nil || c.Condition != Whole {
+			return nil
+		}
+		opened, err := next.open(c.wants)
+		if err != nil {
+			return nil // The merge tries it again, and judges the error.
+		}
+		c.close()
+		c.cursor = opened
+		c.skipRepeats()
+	}
 }
 
 // speakers are the files that each server's samples come from.

@@ -165,7 +165,7 @@ func BenchmarkSetOfAnHour(b *testing.B) {
 	var file bytes.Buffer
 	packed := gzip.NewWriter(&file)
 	lines := json.NewEncoder(packed)
-	_ = lines.Encode(header{formatName, formatVersion})
+	_ = lines.Encode(header{Format: formatName, Version: formatVersion})
 	for second := range 3600 {
 		dump.Time = midnight.Add(time.Duration(second) * time.Second)
 		if _ = lines.Encode(dump); second%10 == 0 {

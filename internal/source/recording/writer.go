@@ -18,16 +18,18 @@ type Writer struct {
 	name   string
 	file   io.Closer
 	stream *gzip.Writer
+	// unflushed counts the bytes of text that would not play yet.
+	unflushed int
 }
 
 // Create starts a recording that only its owner can read. It never overwrites a file.
 func Create(path string) (*Writer, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := createNew(path)
 	if errors.Is(err, fs.ErrExist) {
 		return nil, fmt.Errorf("%s already exists, and a recording never overwrites a file\nChoose another name, or remove it first", path)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot create the recording: %w\nName a file in a folder that you can write to", err)
+		return nil, fmt.Errorf("cannot create the recording: %w\nName a file in a directory that you can write to", err)
 	}
 	w, err := newWriter(path, file)
 	if err != nil {
@@ -39,8 +41,16 @@ func Create(path string) (*Writer, error) {
 }
 
 func newWriter(name string, file io.WriteCloser) (*Writer, error) {
+	w, err := startWriter(name, file, nil)
+	if err != nil {
+		return nil, err
+	}
+	return w, w.flush()
+}
+
+func startWriter(name string, file io.WriteCloser, place *rotation) (*Writer, error) {
 	w := &Writer{name: name, file: file, stream: gzip.NewWriter(file)}
-	line, err := json.Marshal(header{formatName, formatVersion})
+	line, err := json.Marshal(header{formatName, formatVersion, place})
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +60,14 @@ func newWriter(name string, file io.WriteCloser) (*Writer, error) {
 // Write saves a sample, which plays from then on even if the process is killed.
 // After an error the file keeps what was written before, and takes no more.
 func (w *Writer) Write(sample observed.Sample) error {
+	if err := w.add(sample); err != nil {
+		return err
+	}
+	return w.flush()
+}
+
+// add leaves the sample for a later flush.
+func (w *Writer) add(sample observed.Sample) error {
 	sample = redact(sample)
 	line, err := encode(sample)
 	if err != nil {
@@ -94,7 +112,13 @@ func withoutBulk(sample observed.Sample, cause error) observed.Sample {
 
 func (w *Writer) writeLine(line []byte) error {
 	_, err := w.stream.Write(append(line, '\n'))
-	return w.explain(cmp.Or(err, w.stream.Flush()))
+	w.unflushed += len(line)
+	return w.explain(err)
+}
+
+func (w *Writer) flush() error {
+	w.unflushed = 0
+	return w.explain(w.stream.Flush())
 }
 
 // Close marks the recording as complete.
