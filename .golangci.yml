@@ -77,7 +77,7 @@ linters:
             - pkg: github.com/kubectlapf/kubectl-apf/internal/source/manifest
         views:
           list-mode: lax
-          files: ["**/internal/render/**", "**/internal/tui/**", "!$test"]
+          files: ["**/internal/render/**", "**/internal/tui/**", "**/internal/exporter/**", "!$test"]
           deny:
             - pkg: github.com/kubectlapf/kubectl-apf/internal/source
             - pkg: github.com/kubectlapf/kubectl-apf/internal/analysis/admission

@@ -17,12 +17,17 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
-// StreamOptions say where samples come from: the context's cluster, unless another source is named.
-type StreamOptions struct {
-	Config ConfigOptions
+// ServerOptions say which apiservers to poll, if not just the one that answers at the context's address.
+type ServerOptions struct {
 	// APIServers are URLs to poll. AllAPIServers looks for them.
 	APIServers    []string
 	AllAPIServers bool
+}
+
+// StreamOptions say where samples come from: the context's cluster, unless another source is named.
+type StreamOptions struct {
+	Config ConfigOptions
+	ServerOptions
 	Prometheus    model.Maybe[PrometheusOptions]
 	// Play is a recording's file or a directory of them, and Demo the built-in recording.
 	Play string

@@ -115,6 +115,7 @@ by whom, where a request lands and why. It never changes a cluster.`,
 	a.addConnectionFlags(root.PersistentFlags())
 	root.AddCommand(
 		newTop(a),
+		newMonitor(a),
 		newExplain(a),
 		newLadder(a),
 		newLevels(a),

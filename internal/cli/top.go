@@ -63,8 +63,7 @@ second apart, or of the worst moment in a recording or a --duration.`,
 	flags := cmd.Flags()
 	addConfigFlags(flags, &t.Config)
 	t.output.addFlags(flags)
-	flags.StringArrayVar(&t.APIServers, "apiserver", nil, "Poll the apiserver at this `URL` with the context's credentials; may be repeated")
-	flags.BoolVar(&t.AllAPIServers, "all-apiservers", false, "Poll every apiserver that can be found through the context's address")
+	addServerFlags(flags, &t.ServerOptions)
 	t.prometheus.addFlags(flags)
 	flags.BoolVar(&t.once, "once", false, "Print a report instead of opening the screen")
 	flags.StringVar(&t.Record, "record", "", "Save the samples to this new `file`")
@@ -78,10 +77,11 @@ func (t *topCommand) validate() (err error) {
 	if t.Prometheus, err = t.prometheus.parse(*t.kube.Timeout); err != nil {
 		return err
 	}
+	if err := checkLiveFlags(t.ServerOptions, t.duration); err != nil {
+		return err
+	}
 	playing := t.Play != "" || t.Demo
 	switch {
-	case t.duration < 0:
-		return errors.New("--duration is negative\nWrite it like 30s or 10m")
 	case t.Play != "" && t.Demo:
 		return errors.New("--play and --demo each name a recording\nLeave one of them out")
 	case playing && t.Config.Given():
@@ -90,8 +90,6 @@ func (t *topCommand) validate() (err error) {
 		return errors.New("--record and --duration are for a live cluster\nLeave them out, or leave out --play, --demo and --local")
 	case t.Config.HasFiles() && (t.Record != "" || t.duration > 0):
 		return errors.New("--record and --duration follow the cluster as it is, and the files are not applied to it\nLeave them out, or leave out -f and -k")
-	case t.AllAPIServers && len(t.APIServers) > 0:
-		return errors.New("--apiserver names the servers, and --all-apiservers looks for them\nLeave one of them out")
 	case (t.AllAPIServers || len(t.APIServers) > 0) && (playing || t.Config.Local || t.Config.HasFiles()):
 		return errors.New("--apiserver and --all-apiservers poll a live cluster\nLeave them out, or leave out the flag that names another source, such as --play, --local or -f")
 	}
@@ -116,12 +114,8 @@ func (t *topCommand) run(ctx context.Context) error {
 	if stream.SpansTime && t.Record != "" && t.duration == 0 && !t.OnScreen {
 		t.note("recording to " + t.Record + " until Ctrl-C")
 	}
-	if t.duration > 0 {
-		timed, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer time.AfterFunc(t.duration, cancel).Stop()
-		ctx = timed
-	}
+	ctx, cancel := cancelAfter(ctx, t.duration)
+	defer cancel()
 	if t.OnScreen {
 		err = t.show(ctx, stream, messages)
 	} else {

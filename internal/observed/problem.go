@@ -1,6 +1,9 @@
 package observed
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // Part is one of the things that a source fetches.
 type Part string
@@ -48,6 +51,8 @@ type Problem struct {
 	// What happened, and the Next step. A recording has no Next.
 	What string `json:"message"`
 	Next string `json:"-"`
+	// Quote is the part of What that the other end wrote. A proxy may repeat a credential in it.
+	Quote string `json:"-"`
 }
 
 // Message is What and Next together.
@@ -56,6 +61,14 @@ func (p Problem) Message() string {
 		return p.What
 	}
 	return p.What + ". " + p.Next
+}
+
+// Unquoted is the Message without its Quote, for a log that others read.
+func (p Problem) Unquoted() string {
+	if p.Quote != "" {
+		p.What = strings.TrimSuffix(p.What, ": "+p.Quote)
+	}
+	return p.Message()
 }
 
 // MarshalJSON writes the whole Message, as scripts expect.

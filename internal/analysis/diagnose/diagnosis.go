@@ -3,6 +3,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -110,6 +111,17 @@ func (d *Diagnosis) Culprit() string {
 	return d.Culprits[0].User
 }
 
+// Blamed is Culprit, or else the kind of request that a crowd shares, or else "webhook:" and a slow webhook's name.
+func (d *Diagnosis) Blamed() string {
+	switch {
+	case len(d.Culprits) > 0:
+		return cmp.Or(d.Culprit(), d.Culprits[0].TopRequest.String())
+	case d.Reason == SlowWebhook:
+		return "webhook:" + d.Slow.Webhook
+	}
+	return ""
+}
+
 // Blames reports whether a flow is a culprit, or a member of one.
 func (d *Diagnosis) Blames(f *usage.Flow) bool {
 	return slices.ContainsFunc(d.Culprits, func(c Culprit) bool { return c.Level == f.Level && c.covers(f) })
@@ -154,6 +166,12 @@ const (
 	KindGrowingQueue   Kind = "growing-queue"
 	KindNotAPF         Kind = "not-apf"
 )
+
+// TroubleKinds are those that an incident can have.
+var TroubleKinds = []Kind{
+	KindDisabled, KindBusy, KindFlood, KindCrowd, KindContained, KindUndersized, KindWideLists,
+	KindSlow, KindExemptPressure, KindRejecting, KindGrowingQueue, KindNotAPF,
+}
 
 // Reason tells apart the cases within a Kind. It is zero for the plain case.
 type Reason int

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/usage"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
 
@@ -47,6 +48,12 @@ type Step struct {
 	// Elapsed is the time that it stands for. It is zero at the start, and during or after a gap.
 	Elapsed time.Duration
 	Events  []Event
+}
+
+// Spent takes what a flow holds and has waiting at this step to have been so since the last.
+func (s *Step) Spent(f *usage.Flow) (seatSeconds model.Maybe[float64], waitSeconds float64) {
+	seconds := s.Elapsed.Seconds()
+	return model.Maybe[float64]{Value: float64(f.SeatsInUse.Value) * seconds, Known: f.SeatsInUse.Known}, float64(f.Queued) * seconds
 }
 
 // Incidents follows samples, and joins their diagnoses into incidents. The zero value is ready for use.
@@ -114,7 +121,8 @@ func (t *Incidents) Close() (events []Event) {
 	return events
 }
 
-func (s *Snapshot) sees(server int) bool {
+// Sees reports whether the queues of one of the Servers are known at this moment.
+func (s *Snapshot) Sees(server int) bool {
 	d := &s.ByServer[server].Diagnosis
 	return s.Servers[server].Updated.Known && !d.LastSeen && d.Severity != SeverityUnknown
 }
@@ -122,7 +130,7 @@ func (s *Snapshot) sees(server int) bool {
 // seesWhere reports whether the server of a diagnosis is seen or, if it has left the cluster, any other.
 func (s *Step) seesWhere(d *Diagnosis) bool {
 	if i := slices.IndexFunc(s.Servers, func(server usage.Server) bool { return server.Name == d.Server }); i >= 0 {
-		return s.sees(i)
+		return s.Sees(i)
 	}
 	return s.Seen
 }
@@ -130,7 +138,7 @@ func (s *Step) seesWhere(d *Diagnosis) bool {
 func (t *Incidents) step() *Step {
 	step := Step{Snapshot: t.monitor.Snapshot()}
 	for i := range step.Servers {
-		step.Seen = step.Seen || step.sees(i)
+		step.Seen = step.Seen || step.Sees(i)
 	}
 	if step.Seen && t.last.Seen && !step.Time.After(t.last.CurrentUntil()) {
 		step.Elapsed = step.Time.Sub(t.last.Time)
@@ -140,7 +148,7 @@ func (t *Incidents) step() *Step {
 	}
 	fed := map[*episode]bool{}
 	for i := range step.Servers {
-		if a := &step.ByServer[i]; step.sees(i) && a.Diagnosis.Severity.IsTrouble() {
+		if a := &step.ByServer[i]; step.Sees(i) && a.Diagnosis.Severity.IsTrouble() {
 			t.assign(&step, i, fed)
 		}
 	}
@@ -267,5 +275,5 @@ func (t *Incidents) isFlickerOfAnother(e *episode) bool {
 }
 
 func differs(a, b *Diagnosis) bool {
-	return a.Kind != b.Kind || a.Severity != b.Severity || a.LevelName() != b.LevelName() || a.Culprit() != b.Culprit()
+	return a.Kind != b.Kind || a.Severity != b.Severity || a.LevelName() != b.LevelName() || a.Blamed() != b.Blamed()
 }

@@ -36,12 +36,11 @@ func (c costs) add(key costKey, seatSeconds float64) {
 	}
 }
 
-// addSeats takes what each user holds at a step to have been held since the last.
 func (c costs) addSeats(step *diagnose.Step) {
 	for i := range step.Levels {
 		for _, user := range step.Levels[i].Clients.Users {
-			if seats := user.SeatsInUse.Value; seats > 0 && step.Elapsed > 0 {
-				c.add(costKey{user.User, user.Level, user.TopRequest}, float64(seats)*step.Elapsed.Seconds())
+			if seatSeconds, _ := step.Spent(user); seatSeconds.Value > 0 {
+				c.add(costKey{user.User, user.Level, user.TopRequest}, seatSeconds.Value)
 			}
 		}
 	}

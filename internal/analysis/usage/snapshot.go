@@ -58,6 +58,9 @@ type Server struct {
 	expires time.Time
 }
 
+// CurrentUntil is when its queue depths go out of date.
+func (s *Server) CurrentUntil() time.Time { return s.expires }
+
 // CurrentUntil is when the last of its queue depths goes out of date.
 func (s *Snapshot) CurrentUntil() (until time.Time) {
 	for i := range s.Servers {

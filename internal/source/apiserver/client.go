@@ -106,7 +106,7 @@ func (c *Client) Insecure() bool { return c.config.Insecure }
 func (c *Client) DisableInteractiveAuth() {
 	if exec := c.config.ExecProvider; exec != nil {
 		exec.StdinUnavailable = true
-		exec.StdinUnavailableMessage = "kubectl apf top has the terminal"
+		exec.StdinUnavailableMessage = "kubectl apf cannot prompt once it is polling"
 	}
 }
 

@@ -28,6 +28,8 @@ type Error struct {
 	What, Next string
 	// statusMessage is the message of the server's Status, if it sent one.
 	statusMessage string
+	// quote is the end of What, if that repeats what the other end sent.
+	quote string
 	// status is the response's, if one came. etcdFailing is set if it was a health check that blames etcd.
 	status               int
 	etcdFailing, timeout bool
@@ -54,7 +56,7 @@ func IsTimeout(err error) bool { return AsError(err).timeout }
 // ProblemOf describes an error as the reason why a part is missing.
 func ProblemOf(part observed.Part, err error) observed.Problem {
 	e := AsError(err)
-	return observed.Problem{Part: part, Cause: e.Cause, What: e.What, Next: e.Next}
+	return observed.Problem{Part: part, Cause: e.Cause, What: e.What, Next: e.Next, Quote: e.quote}
 }
 
 const (
@@ -149,7 +151,7 @@ func (c *Client) errStatus(path string, response *http.Response) *Error {
 		e.Cause, e.What = observed.Unreachable, fmt.Sprintf("the server at %s redirects %s (%d), and credentials are not sent on", c.Address(), path, response.StatusCode)
 		e.Next = "If a proxy guards the cluster, log in to it. Otherwise check the server's address: kubectl config view --minify"
 	default:
-		e.Cause = observed.Unreachable
+		e.Cause, e.quote = observed.Unreachable, e.statusMessage
 		e.What = strings.TrimSuffix(fmt.Sprintf("the server at %s answered %s with %d %s: %s",
 			c.Address(), path, response.StatusCode, http.StatusText(response.StatusCode), e.statusMessage), ": ")
 		e.Next = "Try again, and check its health with: kubectl get --raw '/readyz?verbose'"
@@ -171,7 +173,7 @@ func errBody(path string, err error) *Error {
 	}
 	return &Error{
 		Cause: observed.Unreadable, What: fmt.Sprintf("cannot read the answer to %s: %s", path, words.OneLine(err.Error())),
-		Next: "Check that a kube-apiserver is answering: kubectl get --raw " + path,
+		Next: "Check that a kube-apiserver is answering: kubectl get --raw " + path, quote: words.OneLine(err.Error()),
 	}
 }
 

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
+	"github.com/kubectlapf/kubectl-apf/internal/app"
+	"github.com/kubectlapf/kubectl-apf/internal/exporter"
+	"github.com/kubectlapf/kubectl-apf/internal/render"
+)
+
+const exposed = "the metrics name users and ServiceAccounts, with their priority levels and load"
+
+type monitorCommand struct {
+	*globals
+	app.MonitorOptions
+	listen, webConfigFile string
+	duration              time.Duration
+}
+
+func newMonitor(a *globals) *cobra.Command {
+	m := &monitorCommand{globals: a}
+	cmd := &cobra.Command{
+		Use:   "monitor",
+		Short: "Run unattended: announce incidents, and keep the evidence",
+		Long: `Poll the cluster as top does, until stopped. Print a line of JSON when an
+incident opens, changes or is resolved, and log to standard error. An apiserver
+that is down or refuses is tried again, and resolves no incident meanwhile.
+
+With --listen, serve /metrics, /healthz and /readyz. The metrics name users and
+ServiceAccounts, with their priority levels and load. Anyone who can reach the
+address can read them, unless --web-config-file asks for authentication.`,
+		Example: `  # Print incidents for two seconds; without --duration, until stopped
+  kubectl apf monitor --duration 2s
+
+  # Follow every apiserver, and serve metrics on loopback
+  kubectl apf monitor --all-apiservers --listen 9090 --duration 2s`,
+		Args: noArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return m.run(cmd.Context()) },
+	}
+	flags := cmd.Flags()
+	addServerFlags(flags, &m.ServerOptions)
+	flags.StringVar(&m.listen, "listen", "", "Serve metrics at this `address`: PORT or :PORT for loopback, or HOST:PORT (default: nowhere)")
+	flags.StringVar(&m.webConfigFile, "web-config-file", "", "A Prometheus web configuration `file`, for TLS and authentication")
+	flags.DurationVar(&m.duration, "duration", 0, "Stop after this long, such as 12h")
+	return cmd
+}
+
+func (m *monitorCommand) validate() error {
+	if m.webConfigFile != "" && m.listen == "" {
+		return errors.New("--web-config-file protects the metrics, which are not being served\nAdd --listen, or leave it out")
+	}
+	return checkLiveFlags(m.ServerOptions, m.duration)
+}
+
+func (m *monitorCommand) run(ctx context.Context) (err error) {
+	if err := m.validate(); err != nil {
+		return err
+	}
+	var server *exporter.Server
+	if m.listen != "" {
+		if server, err = exporter.Listen(m.listen, m.webConfigFile); err != nil {
+			return err
+		}
+		defer server.Close()
+	}
+	monitor, err := m.app.OpenMonitor(m.MonitorOptions)
+	if err != nil {
+		return err
+	}
+	m.mustFinish.Store(true)
+	// Otherwise a write to a closed standard output ends the process without a word.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	logs := newLineQueue(m.ErrOut, func(error) {})
+	defer logs.drain()
+	log := slog.New(slog.NewTextHandler(logs, nil))
+	log.Info("started", "context", monitor.Name)
+	ctx, cancel := cancelAfter(ctx, m.duration)
+	defer cancel()
+	err = m.follow(ctx, monitor, server, log)
+	if err := monitor.Close(); err != nil {
+		log.Error("the last samples may not have been saved", "why", err)
+	}
+	log.Info("stopped", "openIncidents", len(monitor.Status().Alerts))
+	return err
+}
+
+// follow lasts until the context ends, or there is no way left to tell anyone.
+func (m *monitorCommand) follow(ctx context.Context, monitor *app.Monitor, server *exporter.Server, log *slog.Logger) error {
+	work, ctx := errgroup.WithContext(ctx)
+	useless := make(chan error, 1)
+	events := newLineQueue(m.Out, func(err error) {
+		switch {
+		case err == nil:
+			log.Info("standard output takes events again")
+		case server == nil && errors.Is(err, syscall.EPIPE):
+			useless <- fmt.Errorf("cannot print events: %w\nKeep their reader running, or add --dir or --listen to go on without it", err)
+		default:
+			log.Error("standard output does not take events; the monitoring goes on", "why", err)
+		}
+	})
+	defer events.drain()
+	if server != nil {
+		log.Info("serving /metrics, /healthz and /readyz", "address", server.Addr().String(), "exposed", exposed)
+		work.Go(func() error {
+			return server.Serve(ctx, exporter.Source{Status: monitor.Status, DroppedEvents: events.dropped.Load}, log)
+		})
+	}
+	work.Go(func() error {
+		return monitor.Run(ctx, func(e *diagnose.Event) {
+			line, err := render.EventLine(e, m.clusterFlags())
+			if err != nil {
+				log.Error("cannot encode an event", "why", err)
+				return
+			}
+			_, _ = events.Write(line)
+		})
+	})
+	work.Go(func() error {
+		changes := render.MonitorLog{Logger: log}
+		for ticks := time.Tick(time.Second); ; {
+			select {
+			case now := <-ticks:
+				changes.Update(now, monitor.Status())
+			case err := <-useless:
+				return err
+			case <-ctx.Done():
+				return nil
+			}
+		}
+	})
+	return work.Wait()
+}
