@@ -21,7 +21,7 @@ func doubtWords(d fit.Doubt) (what, wanted string) {
 		return "The server's total of seats, or the seats that a LIST takes, are unknown.", "Add a recording or a saved /metrics scrape."
 	}
 	return "Replayed in the simulator, it does not match what was observed of " + model.ShortUser(d.Client) + ".",
-		"Give both a recording and the audit log, or choose a steadier period with --since and --until."
+		"Choose a steadier period with --since and --until, or try a recording with and without the audit log."
 }
 
 func describeDoubts(doubts []fit.Doubt) (what, wanted string) {

@@ -48,6 +48,8 @@ type Behavior struct {
 	MeanSeats         model.Maybe[float64] `json:"meanSeats"`
 	MeanQueued        model.Maybe[float64] `json:"meanQueued"`
 	LatencyP50        model.Maybe[float64] `json:"latencySecondsP50"`
+	// MeanCores is the CPU that its running requests ask for. It is only ever simulated.
+	MeanCores float64 `json:"-"`
 }
 
 // Doubt is a reason not to trust a model. Client is empty if it is about all of the evidence.

@@ -33,6 +33,7 @@ func Predict(ctx context.Context, config *model.Config, workload *loadspec.Workl
 		behaviors[i] = Behavior{
 			ServedPerSecond: model.Some(s.ServedPerSecond), RejectedPerSecond: model.Some(s.RejectedPerSecond),
 			MeanSeats: model.Some(s.MeanSeats), MeanQueued: model.Some(s.MeanQueued), LatencyP50: s.LatencyP50,
+			MeanCores: s.MeanRunning * workload.Clients[i].Cores,
 		}
 	}
 	return behaviors, nil

@@ -73,10 +73,27 @@ func better(a, b *candidate) int {
 		cmp.Compare(a.family, b.family), cmp.Compare(tenths(b), tenths(a)), cmp.Compare(a.size, b.size))
 }
 
-func (g Goal) scoreOf(o *Option) score {
+// unseenDelay, in seconds, is what a victim may still lose if no core is left free: one time slice of Go's scheduler.
+// It is spent before APF and in the client, so no evidence shows it. It decides only mild incidents, which add little more.
+func unseenDelay(contention *loadspec.Contention, after []fit.Behavior) float64 {
+	const timeSlice, mostOfACore = 0.01, 0.75
+	busy := 0.0
+	for _, b := range after {
+		busy += b.MeanCores
+	}
+	if contention == nil || contention.Cores < 2 || contention.Cores-busy >= mostOfACore {
+		return 0
+	}
+	return timeSlice
+}
+
+func (g Goal) scoreOf(o *Option, unseenDelay float64) score {
 	var s score
-	for i := range o.Victims {
-		used := g.allowanceUsed(&o.Victims[i])
+	for _, victim := range o.Victims {
+		if after := &victim.After.LatencyP50; g.Target == 0 && after.Known {
+			after.Value = max(after.Value, victim.CalmLatency+unseenDelay)
+		}
+		used := g.allowanceUsed(&victim)
 		s.victims, s.allVictims = max(s.victims, used), s.allVictims+max(used, 1)
 	}
 	if g.Target == 0 && o.Kept.Known {

@@ -116,6 +116,13 @@ func TestTheDefaultGoalHasAMargin(t *testing.T) {
 	want(t, onFourCores().flood(runner).victim(shop, getPod).search(t, fix.Goal{}), "met, isolate ci/runner 3")
 }
 
+// Here forty LISTs at once add some 30 ms. Four would seem to leave only 0.1 ms of that, but they leave no core free.
+func TestAMildFloodMustLeaveACoreFree(t *testing.T) {
+	s := onFourCores().flood(runner).victim(shop, getPod)
+	s.Workload.Contention.Delay = 100 * time.Microsecond
+	want(t, s.search(t, fix.Goal{}), "met, isolate ci/runner 3")
+}
+
 func TestTwoCulpritsAreBothCapped(t *testing.T) {
 	// Two seats each make a load of one, and three each would add 15 ms.
 	r := onFourCores().flood(runner).flood(scanner).victim(shop, getPod).search(t, fix.Goal{Target: 50 * time.Millisecond})
