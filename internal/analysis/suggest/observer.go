@@ -25,14 +25,14 @@ func Observer(config *model.Config, c Client, level string) (*Plan, error) {
 		return nil, errAnonymous
 	}
 	var (
-		list, get   = []string{"list"}, []string{"get"}
+		read, get   = []string{"list", "watch"}, []string{"get"}
 		groups      = []string{model.APIGroup}
 		resources   = []string{"flowschemas", "prioritylevelconfigurations"}
 		metricsURLs = []string{"/metrics", "/debug/api_priority_and_fairness/*"}
 	)
-	d.grant(c, rbac.PolicyRule{Verbs: list, APIGroups: groups, Resources: resources}, rbac.PolicyRule{Verbs: get, NonResourceURLs: metricsURLs})
+	d.grant(c, rbac.PolicyRule{Verbs: read, APIGroups: groups, Resources: resources}, rbac.PolicyRule{Verbs: get, NonResourceURLs: metricsURLs})
 	r.latest, r.wanted = observerPrecedence, rule{
-		ResourceRules:    []flowcontrol.ResourcePolicyRule{{Verbs: list, APIGroups: groups, Resources: resources, ClusterScope: true}},
+		ResourceRules:    []flowcontrol.ResourcePolicyRule{{Verbs: read, APIGroups: groups, Resources: resources, ClusterScope: true}},
 		NonResourceRules: []flowcontrol.NonResourcePolicyRule{{Verbs: get, NonResourceURLs: append([]string{"/version", "/api", "/apis"}, metricsURLs...)}},
 	}
 	d.Summary = fmt.Sprintf("Lets %s run kubectl apf, and sends the reads of top to %s.", c, r.level)

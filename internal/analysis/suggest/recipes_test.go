@@ -125,6 +125,7 @@ func TestResizingKeepsLaterExceptions(t *testing.T) {
 	wantLevel(t, config, operator, listPods, capped.Name)
 	wantLevel(t, config, operator, createEvent, reserved.Name)
 	wantLevel(t, config, operator, "GET /metrics", model.Exempt)
+	wantLevel(t, config, operator, "GET /apis/flowcontrol.apiserver.k8s.io/v1/flowschemas?watch=true", model.Exempt)
 	wantWarning(t, resized, reserved.Name)
 	if got := config.Schema(capped.Name).Precedence(); got != precedence {
 		t.Errorf("the precedence goes from %d to %d", precedence, got)

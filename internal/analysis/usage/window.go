@@ -105,7 +105,7 @@ func pollerOf(rows []observed.InflightRequest) string {
 
 func IsPoll(r *observed.InflightRequest, poller string) bool {
 	return strings.HasPrefix(r.Path, dumpsPath) ||
-		poller != "" && r.User == poller && (r.Path == "/metrics" || r.APIGroup == model.APIGroup && r.Verb == "list")
+		poller != "" && r.User == poller && (r.Path == "/metrics" || r.Path == "/readyz" || r.APIGroup == model.APIGroup && (r.Verb == "list" || r.Verb == "watch"))
 }
 
 func frameOf(at time.Time, dump *observed.Dump) *frame {

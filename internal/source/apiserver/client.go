@@ -117,12 +117,16 @@ type request struct {
 	accept string
 	body   string
 	limit  int64
+	// streams is how much longer than the timeout the body may take.
+	streams time.Duration
 }
 
 // Response is what is known of a response besides its body.
 type Response struct {
 	status int
 	header http.Header
+	// multiplexed is set if the connection can carry other requests meanwhile.
+	multiplexed bool
 	// Connection is the same number as long as one connection carries the requests.
 	Connection int
 	Took       time.Duration
@@ -204,6 +208,9 @@ func roundTrip[T any](ctx context.Context, c *Client, req request, decode func(i
 	r.status, r.header, r.Took = response.StatusCode, response.Header, time.Since(started)
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return zero, r, c.errStatus(req.path, response)
+	}
+	if r.multiplexed = response.ProtoMajor > 1; req.streams > 0 {
+		ctx.Value(deadlineKey{}).(*deadline).set(req.streams+c.timeout, c.errTimeout())
 	}
 	body := &trackedBody{ReadCloser: response.Body}
 	value, err := decode(http.MaxBytesReader(nil, body, cmp.Or(req.limit, maxResponseBytes)), r)

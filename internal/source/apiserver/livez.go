@@ -38,11 +38,23 @@ func (c *Client) Unresponsive(ctx context.Context) bool {
 	return c.Ping(traced) != nil && sent.Load() && bounded.Err() != nil && ctx.Err() == nil
 }
 
+// readyz leaves out one of the two checks of etcd, each of which gives up after 2 s.
+func (c *Client) readyz(ctx context.Context) (Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, LivezTimeout)
+	defer cancel()
+	_, r, err := fetch(ctx, c, request{path: "/readyz?exclude=etcd-readiness"}, discard)
+	return r, err
+}
+
+// EtcdInDoubt reports whether the server's health check blames etcd, or goes unanswered.
+func (c *Client) EtcdInDoubt(ctx context.Context) bool {
+	r, err := c.readyz(ctx)
+	return err != nil && (r.status == 0 || AsError(err).etcdFailing)
+}
+
 // WhyListsWait asks the server's health checks, which APF exempts by default. It is nil if they are silent too.
 func (c *Client) WhyListsWait(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, LivezTimeout) // Each check of etcd gives up after 2 s, so one is left out.
-	defer cancel()
-	switch _, r, err := fetch(ctx, c, request{path: "/readyz?exclude=etcd-readiness"}, discard); {
+	switch r, err := c.readyz(ctx); {
 	case err == nil:
 		return &Error{
 			Cause: observed.Delayed, What: "the lists of the APF objects are late, though the server and etcd pass their health checks",

@@ -17,13 +17,16 @@ import (
 )
 
 type list[T any] struct {
-	Items []T `json:"items"`
+	Metadata metav1.ListMeta `json:"metadata"`
+	Items    []T             `json:"items"`
 }
 
 // Listing is the APF objects, and what reading them showed.
 type Listing struct {
 	Objects    model.Objects
 	APIVersion string
+	// Cursors are where watches go on from. There are none over HTTP/1, where a watch would take the connection from the polls.
+	Cursors []Cursor
 	Response
 }
 
@@ -43,23 +46,27 @@ func (c *Client) ListObjects(ctx context.Context, apiVersions []string) (Listing
 
 func (c *Client) listVersion(ctx context.Context, apiVersion string) (Listing, error) {
 	prefix := "/apis/" + model.APIGroup + "/" + apiVersion
+	schemasPath, levelsPath := prefix+"/flowschemas", prefix+"/prioritylevelconfigurations"
 	var (
 		levels    list[model.VersionedLevel]
 		levelsErr error
 		reads     sync.WaitGroup
 	)
 	reads.Go(func() {
-		levels, _, levelsErr = fetch(ctx, c, request{path: prefix + "/prioritylevelconfigurations"}, decodeJSON[list[model.VersionedLevel]])
+		levels, _, levelsErr = fetch(ctx, c, request{path: levelsPath}, decodeJSON[list[model.VersionedLevel]])
 	})
-	schemas, r, err := fetch(ctx, c, request{path: prefix + "/flowschemas"}, decodeJSON[list[flowcontrol.FlowSchema]])
+	schemas, r, err := fetch(ctx, c, request{path: schemasPath}, decodeJSON[list[flowcontrol.FlowSchema]])
 	reads.Wait()
 	if err := cmp.Or(err, levelsErr); err != nil {
 		return Listing{Response: r}, err
 	}
 	if schemas.Items == nil || levels.Items == nil {
-		return Listing{Response: r}, errBody(prefix+"/flowschemas", errors.New("it is not a list"))
+		return Listing{Response: r}, errBody(schemasPath, errors.New("it is not a list"))
 	}
 	found := Listing{Objects: model.Objects{Schemas: schemas.Items}, APIVersion: apiVersion, Response: r}
+	if r.multiplexed && schemas.Metadata.ResourceVersion != "" && levels.Metadata.ResourceVersion != "" {
+		found.Cursors = []Cursor{{schemasPath, schemas.Metadata.ResourceVersion}, {levelsPath, levels.Metadata.ResourceVersion}}
+	}
 	for i := range schemas.Items {
 		found.trim(model.KindSchema, &schemas.Items[i].ObjectMeta)
 	}

@@ -57,10 +57,24 @@ func newConfigPoller(first Start, scraped *atomic.Pointer[model.Version]) *confi
 	return p
 }
 
-// poll gives a zero sample if nothing has changed. It leaves out how APF treated
-// the lists: they may land elsewhere than the dumps, and would make the answer alternate.
+// follow is poll for a loop, and lists only when that is due.
+func (p *configPoller) follow(ctx context.Context, r *relister, client *apiserver.Client, name string, emit func(observed.Sample)) result {
+	if client == p.client && !r.due(ctx, client) {
+		return result{}
+	}
+	found, err := r.list(ctx, client, func() (apiserver.Listing, error) { return p.list(ctx, client, name, emit) })
+	return p.outcome(ctx, client, name, found, err)
+}
+
+// poll lists once.
 func (p *configPoller) poll(ctx context.Context, client *apiserver.Client, name string, emit func(observed.Sample)) result {
-	found, err := p.list(ctx, client, func(why error) { emit(failure(name, why, observed.PartConfig)) })
+	found, err := p.list(ctx, client, name, emit)
+	return p.outcome(ctx, client, name, found, err)
+}
+
+// outcome gives a zero sample if nothing has changed. It leaves out how APF treated
+// the lists: they may land elsewhere than the dumps, and would make the answer alternate.
+func (p *configPoller) outcome(ctx context.Context, client *apiserver.Client, name string, found apiserver.Listing, err error) result {
 	if err != nil {
 		p.revision = "" // So that recovery is reported.
 		return result{sample: failure(name, err, observed.PartConfig), took: found.Took, err: err}
@@ -85,7 +99,7 @@ func (p *configPoller) poll(ctx context.Context, client *apiserver.Client, name 
 }
 
 // list asks the server why the lists time out. If there have been none yet, it does not wait for that to tell.
-func (p *configPoller) list(ctx context.Context, client *apiserver.Client, tell func(why error)) (apiserver.Listing, error) {
+func (p *configPoller) list(ctx context.Context, client *apiserver.Client, name string, emit func(observed.Sample)) (apiserver.Listing, error) {
 	var check sync.WaitGroup
 	pending, answered := context.WithCancel(ctx)
 	if !p.listed && !p.explained {
@@ -95,7 +109,7 @@ func (p *configPoller) list(ctx context.Context, client *apiserver.Client, tell 
 				return
 			}
 			if why := client.WhyListsWait(pending); why != nil {
-				tell(why)
+				emit(failure(name, why, observed.PartConfig))
 			}
 		})
 	}

@@ -99,7 +99,7 @@ func (f *Fleet) Source(first Start, once model.Maybe[Once]) observed.Source {
 	if f.configConn != nil {
 		f.configConn.Disconnect() // It connects again if it is needed.
 	}
-	mp := &multiServerPoller{Fleet: f, first: first, once: once.Known, report: once.Value, listed: first.Unlisted == nil}
+	mp := &multiServerPoller{Fleet: f, first: first, relister: newRelister(), once: once.Known, report: once.Value, listed: first.Unlisted == nil}
 	mp.version.Store(&first.Version)
 	return mp
 }

@@ -43,6 +43,8 @@ type multiServerPoller struct {
 	// version is the last that any server's metrics gave.
 	version atomic.Pointer[model.Version]
 
+	relister *relister
+
 	work sync.WaitGroup
 	fail context.CancelCauseFunc
 	// slisUnreliable is set once a scrape has given another start time than /metrics/slis did.
@@ -85,7 +87,7 @@ func (mp *multiServerPoller) Run(parent context.Context, emit func(observed.Samp
 		})
 	}
 	if !mp.once {
-		mp.work.Go(func() { mp.first.policy().run(ctx, nil, mp.configPoll(), mp.emitConfig) })
+		mp.work.Go(func() { mp.first.policy().run(ctx, mp.relister.soon, mp.configPoll(), mp.emitConfig) })
 	}
 	mp.work.Wait()
 
@@ -180,7 +182,7 @@ func (mp *multiServerPoller) liveMember(fits func(*member) bool) *member {
 // poll samples a member until its connection is closed, and reports whether it should then be reached again.
 func (mp *multiServerPoller) poll(ctx context.Context, m *member, conn *apiserver.PinnedConn, p process) (again bool) {
 	defer conn.Close()
-	stats := newStatsPoller(conn.Client, m.name, mp.first.Version, func(metrics *observed.Metrics, _ apiserver.Response) {
+	stats := newStatsPoller(conn.Client, m.name, mp.first.Version, mp.relister, func(metrics *observed.Metrics, _ apiserver.Response) {
 		mp.scrapesCome.Store(true)
 		if version, err := model.ParseVersion(metrics.Version); err == nil {
 			mp.version.Store(&version)
@@ -277,7 +279,7 @@ func (mp *multiServerPoller) configPoll() pollFunc {
 		conn := from.conn
 		mp.mu.Unlock()
 		mp.countServers(ctx, conn.Client, recountAfter)
-		r := config.poll(ctx, conn.Client, from.name, mp.emitConfig)
+		r := config.follow(ctx, mp.relister, conn.Client, from.name, mp.emitConfig)
 		if failed = r.err != nil; failed && conn.Closed() {
 			r.sample = observed.Sample{}
 		}

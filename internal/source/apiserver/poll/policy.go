@@ -32,6 +32,10 @@ var (
 )
 
 const (
+	// calmScrapes replaces the interval of the metricsPolicy on a calm server.
+	calmScrapes = 20 * time.Second
+	// secondScrape follows the first one in trouble, whose rates are mostly of the calm before.
+	secondScrape = 5 * time.Second
 	// recountAfter is how often the cluster is asked how many servers it has.
 	recountAfter = 5 * time.Minute
 	// maxRetry is short, so that the screen comes back soon after the server does.
@@ -51,6 +55,8 @@ type result struct {
 	err    error
 	// delay, if set, replaces the policy's after a success.
 	delay time.Duration
+	// interval, if set, replaces the policy's. Slow polls still stretch it.
+	interval time.Duration
 	// resetBackoff forgets earlier failures even though this poll failed, and done ends the polling.
 	resetBackoff, done bool
 }
@@ -74,9 +80,10 @@ func (p pollPolicy) run(ctx context.Context, early trigger, poll pollFunc, emit 
 			again = sleep(ctx, wait.Jitter(retry, 0.2), nil)
 		default:
 			// One stall is how an incident often begins, and must not leave its next ten seconds unseen.
-			delay := cmp.Or(r.delay, p.afterSuccess(min(r.took, cmp.Or(tookBefore, r.took))))
-			tookBefore = r.took
-			minDelay := cmp.Or(p.minDelay, delay/5)
+			took, next := min(r.took, cmp.Or(tookBefore, r.took)), p
+			tookBefore, next.interval = r.took, cmp.Or(r.interval, p.interval)
+			delay := cmp.Or(r.delay, next.afterSuccess(took))
+			minDelay := cmp.Or(p.minDelay, cmp.Or(r.delay, p.afterSuccess(took))/5)
 			again = sleep(ctx, minDelay, nil) && sleep(ctx, delay-minDelay, early)
 		}
 	}

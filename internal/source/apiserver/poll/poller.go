@@ -16,7 +16,8 @@ type Poller struct {
 	config   *configPoller
 	topology *topologyPoller
 
-	listSoon, topologySoon trigger
+	relister     *relister
+	topologySoon trigger
 }
 
 // NewPoller polls a server whose settings have already been asked for.
@@ -24,9 +25,9 @@ func NewPoller(client *apiserver.Client, first Start) *Poller {
 	p := &Poller{
 		first:    first,
 		topology: &topologyPoller{client: client, objects: first.Objects, current: observed.Topology{Scope: observed.ScopeOne}},
-		listSoon: make(trigger, 1), topologySoon: make(trigger, 1),
+		relister: newRelister(), topologySoon: make(trigger, 1),
 	}
-	p.stats = newStatsPoller(client, client.Address(), first.Version, p.topology.noteScrape, p.listSoon, p.topologySoon)
+	p.stats = newStatsPoller(client, client.Address(), first.Version, p.relister, p.topology.noteScrape, p.topologySoon)
 	p.config = newConfigPoller(first, &p.stats.version)
 	return p
 }
@@ -35,7 +36,11 @@ func NewPoller(client *apiserver.Client, first Start) *Poller {
 func (p *Poller) Run(ctx context.Context, emit func(observed.Sample)) error {
 	emit = p.begin(emit)
 	var loops sync.WaitGroup
-	loops.Go(func() { p.first.policy().run(ctx, p.listSoon, p.configPoll(emit), emit) })
+	loops.Go(func() {
+		p.first.policy().run(ctx, p.relister.soon, func(ctx context.Context) result {
+			return p.noteVersion(p.config.follow(ctx, p.relister, p.stats.client, p.stats.name, emit))
+		}, emit)
+	})
 	loops.Go(func() { topologyPolicy.run(ctx, p.topologySoon, p.topology.poll, emit) })
 	p.stats.run(ctx, emit)
 	loops.Wait()
@@ -47,7 +52,9 @@ func (p *Poller) Once(ctx context.Context, once Once, emit func(observed.Sample)
 	emit = p.begin(emit)
 	var list pollFunc
 	if p.first.Unlisted != nil {
-		list = p.configPoll(emit)
+		list = func(ctx context.Context) result {
+			return p.noteVersion(p.config.poll(ctx, p.stats.client, p.stats.name, emit))
+		}
 	}
 	p.stats.once(ctx, once, emit, func(ctx context.Context) { p.topology.poll(ctx) }, list)
 	return ctx.Err()
@@ -70,12 +77,10 @@ func (p *Poller) begin(emit func(observed.Sample)) func(observed.Sample) {
 	return serialized
 }
 
-func (p *Poller) configPoll(emit func(observed.Sample)) pollFunc {
-	return func(ctx context.Context) result {
-		r := p.config.poll(ctx, p.stats.client, p.stats.name, emit)
-		if r.sample.Config != nil { // Without metrics, nothing else tells of an upgrade.
-			p.stats.version.Store(&r.sample.Config.Version)
-		}
-		return r
+// noteVersion passes on the result of a list. Without metrics, nothing else tells of an upgrade.
+func (p *Poller) noteVersion(r result) result {
+	if r.sample.Config != nil {
+		p.stats.version.Store(&r.sample.Config.Version)
 	}
+	return r
 }

@@ -2,6 +2,7 @@ package poll
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -39,10 +40,14 @@ type statsPoller struct {
 	onScrape func(*observed.Metrics, apiserver.Response)
 	// onReconnect are fired when the dumps have moved to a new connection.
 	onReconnect []trigger
+	relister    *relister
+	trouble     troubleDetector
 
 	// State of the metrics loop.
 	nextCount  time.Time
 	countDelay time.Duration
+	scrapes    int
+	limits     map[string]model.Limits
 
 	// State of the dump loop.
 	newestConnection int
@@ -50,8 +55,8 @@ type statsPoller struct {
 	requests, queues backoff
 }
 
-func newStatsPoller(client *apiserver.Client, name string, version model.Version, onScrape func(*observed.Metrics, apiserver.Response), onReconnect ...trigger) *statsPoller {
-	p := &statsPoller{client: client, name: name, scrapeSoon: make(trigger, 1), onScrape: onScrape}
+func newStatsPoller(client *apiserver.Client, name string, version model.Version, relister *relister, onScrape func(*observed.Metrics, apiserver.Response), onReconnect ...trigger) *statsPoller {
+	p := &statsPoller{client: client, name: name, scrapeSoon: make(trigger, 1), onScrape: onScrape, relister: relister}
 	p.onReconnect = append([]trigger{p.scrapeSoon}, onReconnect...)
 	p.version.Store(&version)
 	return p
@@ -128,14 +133,34 @@ func (p *statsPoller) pollMetrics(ctx context.Context) result {
 		p.version.Store(&version)
 	}
 	p.onScrape(metrics, response)
-	r.sample.Metrics = metrics
+	if p.limits != nil && !maps.EqualFunc(p.limits, metrics.Limits, func(a, b model.Limits) bool { return a.Nominal == b.Nominal }) {
+		p.relister.outdate() // Someone has changed a level's shares.
+	}
+	p.limits = metrics.Limits
+	r.sample.Metrics, r.interval = metrics, p.scrapeInterval(metrics)
 	return r
+}
+
+// scrapeInterval is the time from this scrape to the next.
+func (p *statsPoller) scrapeInterval(metrics *observed.Metrics) time.Duration {
+	p.scrapes++
+	switch {
+	case p.trouble.noteScrape(metrics):
+		return secondScrape
+	// The first two are too close for steady rates. Without dumps, nothing else would show trouble.
+	case p.scrapes <= 2, p.trouble.active(), !p.dumping.Load():
+		return metricsPolicy.interval
+	}
+	return calmScrapes
 }
 
 func (p *statsPoller) pollDumps(ctx context.Context) result {
 	levels, response, err := p.client.Levels(ctx)
 	r := p.result(observed.PartLevels, response, err)
-	if p.dumping.Store(err == nil); err != nil {
+	if wasDumping := p.dumping.Swap(err == nil); err != nil {
+		if wasDumping && apiserver.CauseOf(err) == observed.Throttled { // The scrapes may still get through.
+			p.scrapeSoon.fire()
+		}
 		return r
 	}
 	p.noteConnection(response.Connection)
@@ -160,6 +185,10 @@ func (p *statsPoller) pollDumps(ctx context.Context) result {
 		}
 		r.took += response.Took
 	}
+	if p.trouble.noteDump(r.sample.Dump) {
+		p.scrapeSoon.fire()
+	}
+	p.relister.noteDump(r.sample.Dump, p.trouble.active())
 	return r
 }
 
@@ -168,6 +197,7 @@ func (p *statsPoller) pollDumps(ctx context.Context) result {
 func (p *statsPoller) noteConnection(connection int) {
 	reconnected := p.newestConnection != 0 && connection > p.newestConnection
 	if reconnected && !p.reconnected {
+		p.relister.reconnected()
 		for _, t := range p.onReconnect {
 			t.fire()
 		}
