@@ -7,13 +7,18 @@ import (
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/monitoring"
+	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 	"github.com/kubectlapf/kubectl-apf/internal/source/apiserver/poll"
+	"github.com/kubectlapf/kubectl-apf/internal/source/recording"
 )
 
 // MonitorOptions say what a monitor polls, and where it records.
 type MonitorOptions struct {
 	ServerOptions
+	// Dir is empty to record nothing.
+	Dir string
+	recording.DirLimits
 }
 
 // Monitor follows a cluster for as long as it is left to run.
@@ -21,6 +26,8 @@ type Monitor struct {
 	// Name is that of the context.
 	Name   string
 	source observed.Source
+	// dir is nil if nothing is recorded.
+	dir *recording.Dir
 
 	mu      sync.Mutex
 	tracker *monitoring.Tracker
@@ -37,11 +44,18 @@ func (a *App) OpenMonitor(t MonitorOptions) (*Monitor, error) {
 			return nil, err
 		}
 	}
-	return newMonitor(o.name, o.client.Address(), a.retryLive(StreamOptions{ServerOptions: t.ServerOptions, Follow: true}, o), t)
+	return NewMonitor(o.name, o.client.Address(), a.retryLive(StreamOptions{ServerOptions: t.ServerOptions, Follow: true}, o), t)
 }
 
-func newMonitor(name, address string, source observed.Source, t MonitorOptions) (*Monitor, error) {
-	return &Monitor{Name: name, source: source, tracker: monitoring.NewTracker(address)}, nil
+// NewMonitor follows any source. The address stands for its servers until a sample names one.
+func NewMonitor(name, address string, source observed.Source, t MonitorOptions) (m *Monitor, err error) {
+	m = &Monitor{Name: name, source: source, tracker: monitoring.NewTracker(address)}
+	if t.Dir != "" {
+		if m.dir, err = recording.OpenDir(t.Dir, t.DirLimits); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
 }
 
 // retryLive is top's live source, but it outlasts a server that is down or refuses at the start.
@@ -65,9 +79,13 @@ func (m *Monitor) Run(ctx context.Context, announce func(*diagnose.Event)) error
 	return m.source.Run(ctx, func(sample observed.Sample) {
 		m.mu.Lock()
 		events := m.tracker.Observe(sample)
+		inTrouble := m.tracker.InTrouble()
 		m.mu.Unlock()
 		for i := range events {
 			announce(&events[i])
+		}
+		if m.dir != nil {
+			m.dir.Write(sample, inTrouble)
 		}
 	})
 }
@@ -76,8 +94,18 @@ func (m *Monitor) Run(ctx context.Context, announce func(*diagnose.Event)) error
 func (m *Monitor) Status() monitoring.Status {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.tracker.Status(time.Now())
+	status := m.tracker.Status(time.Now())
+	if m.dir != nil {
+		dir := m.dir.Status()
+		status.Recording = model.Some(monitoring.Recording{Bytes: dir.Bytes, Failure: dir.Err})
+	}
+	return status
 }
 
 // Close ends the recording.
-func (m *Monitor) Close() error { return nil }
+func (m *Monitor) Close() error {
+	if m.dir == nil {
+		return nil
+	}
+	return m.dir.Close()
+}

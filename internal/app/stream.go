@@ -28,7 +28,7 @@ type ServerOptions struct {
 type StreamOptions struct {
 	Config ConfigOptions
 	ServerOptions
-	Prometheus    model.Maybe[PrometheusOptions]
+	Prometheus model.Maybe[PrometheusOptions]
 	// Play is a recording's file or a directory of them, and Demo the built-in recording.
 	Play string
 	Demo bool

@@ -12,11 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/app"
 	"github.com/kubectlapf/kubectl-apf/internal/exporter"
 	"github.com/kubectlapf/kubectl-apf/internal/render"
+	"github.com/kubectlapf/kubectl-apf/internal/source/recording"
 )
 
 const exposed = "the metrics name users and ServiceAccounts, with their priority levels and load"
@@ -25,11 +27,12 @@ type monitorCommand struct {
 	*globals
 	app.MonitorOptions
 	listen, webConfigFile string
+	maxSize               resource.QuantityValue
 	duration              time.Duration
 }
 
 func newMonitor(a *globals) *cobra.Command {
-	m := &monitorCommand{globals: a}
+	m := &monitorCommand{globals: a, maxSize: resource.QuantityValue{Quantity: *resource.NewQuantity(recording.DefaultMaxBytes, resource.BinarySI)}}
 	cmd := &cobra.Command{
 		Use:   "monitor",
 		Short: "Run unattended: announce incidents, and keep the evidence",
@@ -43,30 +46,49 @@ address can read them, unless --web-config-file asks for authentication.`,
 		Example: `  # Print incidents for two seconds; without --duration, until stopped
   kubectl apf monitor --duration 2s
 
+  # Keep the evidence, and read it in the morning
+  kubectl apf monitor --dir apf-recordings --duration 2s
+  kubectl apf report apf-recordings
+
   # Follow every apiserver, and serve metrics on loopback
   kubectl apf monitor --all-apiservers --listen 9090 --duration 2s`,
 		Args: noArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return m.run(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := m.validate(cmd.Flags().Changed); err != nil {
+				return err
+			}
+			return m.run(cmd.Context())
+		},
 	}
 	flags := cmd.Flags()
 	addServerFlags(flags, &m.ServerOptions)
+	flags.StringVar(&m.Dir, "dir", "", "Keep rotating recordings in this `directory`, which is created if need be")
+	flags.Var(&m.maxSize, "max-size", "The most that the recordings take, such as 200Mi or 2Gi")
+	flags.DurationVar(&m.MaxAge, "max-age", recording.DefaultMaxAge, "How long recordings are kept")
 	flags.StringVar(&m.listen, "listen", "", "Serve metrics at this `address`: PORT or :PORT for loopback, or HOST:PORT (default: nowhere)")
 	flags.StringVar(&m.webConfigFile, "web-config-file", "", "A Prometheus web configuration `file`, for TLS and authentication")
 	flags.DurationVar(&m.duration, "duration", 0, "Stop after this long, such as 12h")
 	return cmd
 }
 
-func (m *monitorCommand) validate() error {
-	if m.webConfigFile != "" && m.listen == "" {
+func (m *monitorCommand) validate(given func(flag string) bool) error {
+	m.MaxBytes = m.maxSize.Value()
+	switch size := m.maxSize.AsApproximateFloat64(); {
+	case given("dir") && m.Dir == "", given("listen") && m.listen == "", given("web-config-file") && m.webConfigFile == "":
+		return errors.New("--dir, --listen and --web-config-file cannot be empty\nCheck that the shell variable is set, or leave the flag out")
+	case m.Dir == "" && (given("max-size") || given("max-age")):
+		return errors.New("--max-size and --max-age limit the recordings, and none are being kept\nAdd --dir, or leave them out")
+	case size < 1 || size > 1<<60:
+		return errors.New("--max-size is out of range\nWrite it like 200Mi or 2Gi; a small m means thousandths")
+	case m.MaxAge <= 0:
+		return errors.New("--max-age must be above zero\nWrite it like 72h")
+	case m.webConfigFile != "" && m.listen == "":
 		return errors.New("--web-config-file protects the metrics, which are not being served\nAdd --listen, or leave it out")
 	}
 	return checkLiveFlags(m.ServerOptions, m.duration)
 }
 
 func (m *monitorCommand) run(ctx context.Context) (err error) {
-	if err := m.validate(); err != nil {
-		return err
-	}
 	var server *exporter.Server
 	if m.listen != "" {
 		if server, err = exporter.Listen(m.listen, m.webConfigFile); err != nil {
@@ -86,6 +108,9 @@ func (m *monitorCommand) run(ctx context.Context) (err error) {
 	defer logs.drain()
 	log := slog.New(slog.NewTextHandler(logs, nil))
 	log.Info("started", "context", monitor.Name)
+	if m.Dir != "" {
+		log.Info("keeping recordings", "dir", m.Dir, "maxSize", m.maxSize.String(), "maxAge", m.MaxAge)
+	}
 	ctx, cancel := cancelAfter(ctx, m.duration)
 	defer cancel()
 	err = m.follow(ctx, monitor, server, log)
@@ -104,7 +129,7 @@ func (m *monitorCommand) follow(ctx context.Context, monitor *app.Monitor, serve
 		switch {
 		case err == nil:
 			log.Info("standard output takes events again")
-		case server == nil && errors.Is(err, syscall.EPIPE):
+		case server == nil && m.Dir == "" && errors.Is(err, syscall.EPIPE):
 			useless <- fmt.Errorf("cannot print events: %w\nKeep their reader running, or add --dir or --listen to go on without it", err)
 		default:
 			log.Error("standard output does not take events; the monitoring goes on", "why", err)

@@ -40,15 +40,25 @@ type Victim struct {
 	LongestWait time.Duration
 }
 
-// maxTrackedVictims bounds the names that an incident keeps.
-const maxTrackedVictims = 2000
+const (
+	// maxTrackedVictims, maxRivals and maxReadings bound what an incident keeps, however long it lasts.
+	maxTrackedVictims = 2000
+	maxRivals         = 16
+	maxReadings       = 32
+	// overtakeRatio is how far a reading must outweigh an open incident's own to replace it, so that two which alternate do not flap.
+	overtakeRatio = 1.5
+)
 
 // episode is trouble that is being followed. It is an incident once it has an ID.
 type episode struct {
 	Incident
 	// readings are the diagnoses that it has had.
 	readings []reading
-	victims  map[string]Victim
+	// leader is the place of the one that it goes by.
+	leader int
+	// eased is set once the incident has turned out to be contained.
+	eased   bool
+	victims map[string]Victim
 	// rivals are the culprits of incidents that were open at the same time.
 	rivals   []Culprit
 	severity Severity
@@ -157,7 +167,10 @@ func (e *episode) add(d *Diagnosis, server *usage.Server, elapsed time.Duration)
 
 func (e *episode) addReading(d *Diagnosis, server *usage.Server, elapsed time.Duration) {
 	at := slices.IndexFunc(e.readings, func(r reading) bool { return r.height.Kind == d.Kind && sameOrigin(&r.height, d) })
-	if at < 0 {
+	if at < 0 && len(e.readings) == maxReadings {
+		at = (e.leader + 1) % maxReadings
+		e.readings[at] = reading{}
+	} else if at < 0 {
 		at, e.readings = len(e.readings), append(e.readings, reading{})
 	}
 	r := &e.readings[at]
@@ -165,13 +178,45 @@ func (e *episode) addReading(d *Diagnosis, server *usage.Server, elapsed time.Du
 		r.height, r.strain = d.detached(), s
 	}
 	r.shown += elapsed
-	if d.Kind == KindContained && len(e.victims) == 0 { // It takes time to see that a level does not borrow.
-		e.readings, e.severity = []reading{*r}, d.Severity
+	if d.Kind == KindContained && len(e.victims) == 0 && !e.eased { // It takes time to see that a level does not borrow.
+		e.readings, e.leader, e.severity, e.eased = []reading{*r}, 0, d.Severity, e.ID > 0
 	}
-	e.Diagnosis = slices.MaxFunc(e.readings, func(a, b reading) int { return cmp.Compare(a.weight(), b.weight()) }).height
+	e.chooseLeader()
+	e.Diagnosis = e.readings[e.leader].height
 	e.Diagnosis.Severity = e.severity
 	if d.namesCause() {
 		e.disputed = !sameOrigin(&e.Diagnosis, d)
+	}
+}
+
+// chooseLeader takes the heaviest reading. Once the incident is open, a named cause gives way only to a clearly heavier one.
+func (e *episode) chooseLeader() {
+	heaviest := 0
+	for i := range e.readings {
+		if e.readings[i].weight() > e.readings[heaviest].weight() {
+			heaviest = i
+		}
+	}
+	leader, rival := &e.readings[e.leader], &e.readings[heaviest]
+	firstCause := rival.height.namesCause() && !leader.height.namesCause()
+	if e.ID == 0 || firstCause || rival.weight().Seconds() > overtakeRatio*leader.weight().Seconds() {
+		e.leader = heaviest
+	}
+}
+
+// addRivals keeps the latest. The victims that an older one accounts for are dropped with it.
+func (e *episode) addRivals(culprits []Culprit) {
+	e.rivals = append(e.rivals, culprits...)
+	if extra := len(e.rivals) - maxRivals; extra > 0 {
+		dropCulprits(e.victims, e.rivals[:extra])
+		e.rivals = slices.Delete(e.rivals, 0, extra)
+	}
+}
+
+func dropCulprits(victims map[string]Victim, culprits []Culprit) {
+	for _, c := range culprits {
+		members := c.Members()
+		maps.DeleteFunc(victims, func(_ string, v Victim) bool { return members[v.User] || c.Sent(v.User, v.Request) })
 	}
 }
 
@@ -205,10 +250,7 @@ func (e *episode) addVictims(d *Diagnosis) {
 func (e *episode) incident() Incident {
 	i := e.Incident
 	victims := maps.Clone(e.victims)
-	for _, c := range slices.Concat(i.Diagnosis.Culprits, e.rivals) {
-		members := c.Members()
-		maps.DeleteFunc(victims, func(_ string, v Victim) bool { return members[v.User] || c.Sent(v.User, v.Request) })
-	}
+	dropCulprits(victims, slices.Concat(i.Diagnosis.Culprits, e.rivals))
 	i.Victims = slices.SortedFunc(maps.Values(victims), func(a, b Victim) int {
 		return cmp.Or(cmp.Compare(b.LongestWait, a.LongestWait), cmp.Compare(a.User, b.User))
 	})

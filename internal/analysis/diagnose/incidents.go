@@ -260,7 +260,8 @@ func (t *Incidents) advance(step *Step, e *episode, fed bool) (over bool) {
 func (t *Incidents) open(e *episode) {
 	for _, other := range t.episodes {
 		if other.ID > 0 && !other.resolved {
-			e.rivals, other.rivals = append(e.rivals, other.Diagnosis.Culprits...), append(other.rivals, e.Diagnosis.Culprits...)
+			e.addRivals(other.Diagnosis.Culprits)
+			other.addRivals(e.Diagnosis.Culprits)
 		}
 	}
 	t.opened++

@@ -145,7 +145,6 @@ func (l *ledger) makeRoom(c *spending) bool {
 }
 
 func (l *ledger) start(in map[Client]*series, client Client) *series {
-	client = Client{strings.Clone(client.Level), strings.Clone(client.User)} // They may be parts of a whole dump.
 	s := &series{Total: Total{Client: client}}
 	if before, found := l.retired.Get(client); found {
 		s.Total = before.(Total)
