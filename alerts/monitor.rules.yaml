@@ -2,8 +2,8 @@
 #
 # A user name can hold anything, so no label's value is put in a command.
 groups:
-  - name: kubectl-apf-monitor
-    interval: 15s
+  - name: kubectl-apf-incidents
+    interval: 5s
     rules:
       # One alert for each culprit and level, whatever becomes of the kind and
       # severity. It is kept for two minutes, which covers a restart of the pod,
@@ -32,6 +32,8 @@ groups:
             {{ with $labels.priority_level }}requests in priority level {{ . }}{{ else }}requests to the apiserver{{ end }}{{ with $labels.cluster }} of cluster {{ . }}{{ end }}.
           description: 'To see who waits, and the next step, run: kubectl apf top --all-apiservers'
 
+  - name: kubectl-apf-monitor
+    rules:
       # Blind, stuck and absent are one alert, since a failing pod passes from one to
       # another. In a fleet, a cluster whose monitor has gone is missed for a day.
       - alert: APFMonitorBlind

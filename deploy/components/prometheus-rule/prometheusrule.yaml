@@ -8,8 +8,8 @@ metadata:
     app.kubernetes.io/name: kubectl-apf
 spec:
   groups:
-    - name: kubectl-apf-monitor
-      interval: 15s
+    - name: kubectl-apf-incidents
+      interval: 5s
       rules:
         - alert: APFIncident
           expr: |
@@ -35,6 +35,8 @@ spec:
               {{ with $labels.priority_level }}requests in priority level {{ . }}{{ else }}requests to the apiserver{{ end }}{{ with $labels.cluster }} of cluster {{ . }}{{ end }}.
             description: 'To see who waits, and the next step, run: kubectl apf top --all-apiservers'
 
+    - name: kubectl-apf-monitor
+      rules:
         - alert: APFMonitorBlind
           expr: |
             (
