@@ -20,6 +20,7 @@ rules:
   - prioritylevelconfigurations
   verbs:
   - list
+  - watch
 - nonResourceURLs:
   - /metrics
   - /debug/api_priority_and_fairness/*
@@ -41,11 +42,11 @@ subjects:
   name: monitor
   namespace: kubectl-apf
 ---
-# Sends to exempt, from account kubectl-apf/monitor: list flowschemas,
-# prioritylevelconfigurations (flowcontrol.apiserver.k8s.io) cluster-wide;
-# get /api, /apis, /debug/api_priority_and_fairness/*, /metrics, /version.
-# Precedence 50 ties with nothing, and comes before service-accounts (9000),
-# the first schema that gets any of these now.
+# Sends to exempt, from account kubectl-apf/monitor: list, watch
+# flowschemas, prioritylevelconfigurations (flowcontrol.apiserver.k8s.io)
+# cluster-wide; get /api, /apis, /debug/api_priority_and_fairness/*,
+# /metrics, /version. Precedence 50 ties with nothing, and comes before
+# service-accounts (9000), the first schema that gets any of these now.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:
@@ -77,6 +78,7 @@ spec:
       - prioritylevelconfigurations
       verbs:
       - list
+      - watch
     subjects:
     - kind: ServiceAccount
       serviceAccount:
