@@ -110,6 +110,9 @@ func (e *Evidence) Warnings() []string {
 	if names := e.found.Recordings.Clusters(); len(names) > 1 {
 		warnings = append(warnings, fmt.Sprintf("the recordings are of different clusters, and their figures are mixed: %s. Name one cluster's at a time", words.List(names, namesShown)))
 	}
+	if names := e.found.Recordings.Overlaid(); len(names) > 0 {
+		warnings = append(warnings, fmt.Sprintf("the monitor's clock was set back, so some time was recorded twice and is read once. To see the rest, name only %s", words.List(names, namesShown)))
+	}
 	for _, err := range e.found.Failures {
 		warnings = append(warnings, "a file is skipped: "+firstLine(err))
 	}

@@ -2,6 +2,7 @@ package recording
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 )
 
@@ -32,4 +33,27 @@ func (s Set) heads(next map[*File]*File) Set {
 		follows[f] = true
 	}
 	return slices.DeleteFunc(slices.Clone(s), func(f *File) bool { return follows[f] })
+}
+
+// Overlaid names the files of a Dir that go over the time of earlier ones, since the system's clock was set back.
+// Only one of them is read for that time. It is known once the set has been read.
+func (s Set) Overlaid() (names []string) {
+	byDir := map[string]Set{}
+	for _, f := range s {
+		if parts := rotatedName.FindStringSubmatch(filepath.Base(f.path)); parts != nil && f.rotation != nil {
+			byDir[parts[1]] = append(byDir[parts[1]], f)
+		}
+	}
+	for _, files := range byDir {
+		for _, f := range files {
+			if slices.ContainsFunc(files, func(earlier *File) bool {
+				return earlier.rotation.Sequence < f.rotation.Sequence &&
+					earlier.End.Sub(f.rotation.Started) > outOfOrder && f.End.After(earlier.rotation.Started)
+			}) {
+				names = append(names, f.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
 }

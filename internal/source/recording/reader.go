@@ -17,6 +17,9 @@ import (
 // errCutOff is the end of a file that was not closed, or whose compression is broken.
 var errCutOff = errors.New("the recording is cut off")
 
+// firstGzipByte is too little to be recognized as compressed.
+const firstGzipByte = "\x1f"
+
 var errEmpty = errors.New("is empty, or ends before its first sample")
 
 // reader makes one pass over a recording, holding one line at a time.
@@ -41,7 +44,7 @@ func newReader(name string, file io.Reader) (*reader, error) {
 	switch {
 	case errors.Is(err, errTooLarge):
 		return nil, errForeign(name)
-	case errors.Is(err, io.EOF), errors.Is(err, errCutOff), errors.Is(r.end, io.ErrUnexpectedEOF):
+	case errors.Is(err, io.EOF), errors.Is(err, errCutOff), errors.Is(r.end, io.ErrUnexpectedEOF), string(line) == firstGzipByte:
 		return nil, errNoSamples(name)
 	case err != nil:
 		return nil, err
