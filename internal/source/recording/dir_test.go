@@ -166,6 +166,7 @@ func TestFilesThatAreDeletedWhileBeingReadAreSkipped(t *testing.T) {
 }
 
 func TestCalmGoesBeforeIncidentsAcrossARestart(t *testing.T) {
+	t.Parallel()
 	m := newMonitor(t, DirLimits{MaxBytes: 200_000})
 	m.watch(400, false)
 	m.watch(60, true)
@@ -215,6 +216,7 @@ func TestAClockThatJumpsLosesNoFile(t *testing.T) {
 }
 
 func TestAKillAtAnyMomentLosesOnlyTheLastSeconds(t *testing.T) {
+	t.Parallel()
 	m := newMonitor(t, DirLimits{MaxAge: 160 * time.Second})
 	for second := 1; second <= 25; second++ {
 		m.watch(1, false)
@@ -299,6 +301,7 @@ func TestTwoMonitorsCannotShareADirectory(t *testing.T) {
 }
 
 func TestAFullDiskCostsCalmFilesButNoIncident(t *testing.T) {
+	t.Parallel()
 	m := newMonitor(t, DirLimits{MaxBytes: 200_000})
 	capacity := int64(100_000)
 	m.writeFile = func(file *os.File, data []byte) (int, error) {
@@ -329,6 +332,7 @@ func TestAFullDiskCostsCalmFilesButNoIncident(t *testing.T) {
 }
 
 func TestFilesAreSparedIfDeletingThemMakesNoRoom(t *testing.T) {
+	t.Parallel()
 	m := newMonitor(t, DirLimits{MaxBytes: 400_000})
 	m.watch(1500, false)
 	before := bytesIn(m.path)
@@ -353,6 +357,7 @@ func TestRecordingResumesInADirectoryThatWasRemoved(t *testing.T) {
 }
 
 func TestAStalledDiskDoesNotHoldUpTheCaller(t *testing.T) {
+	t.Parallel()
 	path, resume, server := t.TempDir(), make(chan struct{}), newCalmServer(t)
 	d := startDir(must(newRotator(path, DirLimits{}, func(file *os.File, data []byte) (int, error) {
 		<-resume

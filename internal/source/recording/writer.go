@@ -50,6 +50,9 @@ func newWriter(name string, file io.WriteCloser) (*Writer, error) {
 
 func startWriter(name string, file io.WriteCloser, place *rotation) (*Writer, error) {
 	w := &Writer{name: name, file: file, stream: gzip.NewWriter(file)}
+	if place != nil { // A Dir is bounded by size and writes in the background, so a twelfth less is worth the time.
+		w.stream, _ = gzip.NewWriterLevel(file, gzip.BestCompression) // The level is valid.
+	}
 	line, err := json.Marshal(header{formatName, formatVersion, place})
 	if err != nil {
 		return nil, err
