@@ -7,6 +7,8 @@
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
 metadata:
+  annotations:
+    kubectl-apf/intended-seats: "60"
   labels:
     kubectl-apf/recipe: isolate
   name: isolate-serviceaccounts-monitoring-dc2bc2

@@ -7,6 +7,8 @@
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
 metadata:
+  annotations:
+    kubectl-apf/intended-seats: "37"
   labels:
     kubectl-apf/recipe: tenants
   name: tenant-batch
@@ -28,6 +30,8 @@ spec:
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
 metadata:
+  annotations:
+    kubectl-apf/intended-seats: "37"
   labels:
     kubectl-apf/recipe: tenants
   name: tenant-blog
@@ -49,6 +53,8 @@ spec:
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
 metadata:
+  annotations:
+    kubectl-apf/intended-seats: "74"
   labels:
     kubectl-apf/recipe: tenants
   name: tenant-shop

@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diff"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/suggest"
 	"github.com/kubectlapf/kubectl-apf/internal/explain"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
@@ -64,7 +65,7 @@ func (a *App) Diff(ctx context.Context, d DiffOptions) (*Result[*diff.Report], e
 	}
 
 	var report *diff.Report
-	warnings := diff.RevertWarnings(before, after)
+	warnings := append(diff.RevertWarnings(before, after), suggest.SizeWarnings(after, c.Change.Manifests)...)
 	if d.Subject.UserName == "" {
 		report = diff.Compare(before, after)
 	} else {

@@ -19,6 +19,8 @@ type FitOptions struct {
 	// Within has a zero for an end that is open. The worst incident in it is fitted, or else all of it.
 	Within   postmortem.Period
 	Progress Progress
+	// prefer, if set, marks the incidents that come before all others.
+	prefer func(*postmortem.Incident) bool
 }
 
 // Fitted is a workload, and the incident that it was fitted to.
@@ -28,9 +30,9 @@ type Fitted struct {
 	Incident *postmortem.Incident
 	// Concurrent are the others that were open halfway through it.
 	Concurrent []*diagnose.Incident
-	// Incidents counts those of the period.
-	Incidents int
-	Evidence  postmortem.Evidence
+	// Others are the rest of the period's.
+	Others   []*postmortem.Incident
+	Evidence postmortem.Evidence
 	// Warnings and Notes include those of the evidence.
 	Warnings, Notes []string
 }
@@ -38,11 +40,12 @@ type Fitted struct {
 // Fit finds the workload of the worst incident in some evidence. It needs no cluster.
 func (a *App) Fit(ctx context.Context, e *Evidence, o FitOptions) (*Fitted, error) {
 	o.Config.Local = true
-	r, err := a.findIncidents(ctx, e, ReportOptions(o))
+	r, err := a.findIncidents(ctx, e, ReportOptions{Config: o.Config, Within: o.Within, Progress: o.Progress})
 	if err != nil {
 		return nil, err
 	}
-	f := &Fitted{Incident: worstIncident(r.Incidents), Incidents: len(r.Incidents), Evidence: r.Evidence}
+	f := &Fitted{Incident: worstIncident(preferred(r.Incidents, o.prefer)), Evidence: r.Evidence}
+	f.Evidence.KubeVersion, f.Evidence.Concurrency = o.Config.KubeVersion, o.Config.Concurrency
 	subject := fit.Subject{Start: r.Period.Start, End: r.Period.End, Storage: e.Storage()}
 	if f.Incident != nil {
 		subject.Incident = &f.Incident.Incident
@@ -59,8 +62,12 @@ func (a *App) Fit(ctx context.Context, e *Evidence, o FitOptions) (*Fitted, erro
 	subject.Narrow(changes)
 	halfway := subject.Start.Add(subject.End.Sub(subject.Start) / 2)
 	for n := range r.Incidents {
-		if i := &r.Incidents[n]; i.Start.Before(halfway) && i.End.After(halfway) && (i.ID != f.Incident.ID || i.From != f.Incident.From) {
+		switch i := &r.Incidents[n]; {
+		case i.ID == f.Incident.ID && i.From == f.Incident.From:
+		case i.Start.Before(halfway) && i.End.After(halfway):
 			f.Concurrent = append(f.Concurrent, &i.Incident)
+		default:
+			f.Others = append(f.Others, i)
 		}
 	}
 	c, err := a.configAt(ctx, e, o.Config, halfway)
@@ -86,6 +93,14 @@ func (a *App) Fit(ctx context.Context, e *Evidence, o FitOptions) (*Fitted, erro
 	return f, nil
 }
 
+// preferred is all of the incidents if none is.
+func preferred(incidents []postmortem.Incident, prefer func(*postmortem.Incident) bool) []postmortem.Incident {
+	if some := slices.DeleteFunc(slices.Clone(incidents), func(i postmortem.Incident) bool { return prefer == nil || !prefer(&i) }); len(some) > 0 {
+		return some
+	}
+	return incidents
+}
+
 // worstIncident prefers one that has victims, then the more severe, and then the one whose victims waited longest.
 func worstIncident(incidents []postmortem.Incident) *postmortem.Incident {
 	if len(incidents) == 0 {
@@ -101,4 +116,26 @@ func worstIncident(incidents []postmortem.Incident) *postmortem.Incident {
 		return cmp.Or(cmp.Compare(min(len(a.Victims), 1), min(len(b.Victims), 1)), cmp.Compare(a.Diagnosis.Severity.Rank(), b.Diagnosis.Severity.Rank()),
 			cmp.Compare(longestWait(a), longestWait(b)), cmp.Compare(a.Period().Duration(), b.Period().Duration()))
 	}))
+}
+
+// configFrom is the configuration that some evidence has for a period. With no evidence, it is the usual one.
+func (a *App) configFrom(ctx context.Context, o ConfigOptions, paths []string, within postmortem.Period) (*Config, error) {
+	if len(paths) == 0 {
+		return a.LoadConfig(ctx, o, WithMetrics)
+	}
+	e, err := a.OpenEvidence(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	defer e.Close()
+	at := within.Start
+	if at.IsZero() {
+		at = within.End
+	}
+	c, err := a.configAt(ctx, e, o, at)
+	if err == nil && len(c.storage.Objects) == 0 {
+		c.storage = e.Storage()
+	}
+	a.Warn(e.Warnings()...)
+	return c, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/fix"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
@@ -26,8 +27,9 @@ type FixOptions struct {
 	Watching, Searching Progress
 }
 
-// SuggestFix searches for the change that best ends the worst incident.
+// SuggestFix searches for the change that best ends the worst incident that one can end.
 func (a *App) SuggestFix(ctx context.Context, o FixOptions) (_ *Result[*fix.Result], err error) {
+	given := o.From
 	if len(o.From) == 0 {
 		if o.From, err = a.recordBriefly(ctx, o); err != nil {
 			return nil, err
@@ -38,9 +40,10 @@ func (a *App) SuggestFix(ctx context.Context, o FixOptions) (_ *Result[*fix.Resu
 		return nil, err
 	}
 	defer e.Close()
-	if len(e.Settings()) == 0 && !o.Config.Local && !o.Config.KubeVersion.Known {
-		a.addClusterConfig(ctx, e, o.Config)
+	if len(e.Settings()) == 0 && !o.Config.Local && !o.Config.KubeVersion.Known && a.addClusterConfig(ctx, e, o.Config) {
+		given = nil
 	}
+	o.prefer = func(i *postmortem.Incident) bool { return fix.RuledOut(i, o.Goal) == nil }
 	fitted, err := a.Fit(ctx, e, o.FitOptions)
 	if err != nil {
 		return nil, err
@@ -49,11 +52,10 @@ func (a *App) SuggestFix(ctx context.Context, o FixOptions) (_ *Result[*fix.Resu
 	if err != nil {
 		return nil, err
 	}
+	found.Others, found.Evidence, found.At = fitted.Others, fitted.Evidence, middle(fitted.Model)
+	found.Evidence.Paths = given
 	result := &Result[*fix.Result]{Report: found, Warnings: fitted.Warnings, Notes: fitted.Notes}
 	result.Verdict = found.Plan == nil || found.Outcome == fix.Missed && o.Goal.Target > 0
-	if fitted.Incidents > 1+len(fitted.Concurrent) {
-		result.Notes = append(result.Notes, fmt.Sprintf("this is the worst of %d incidents. For another, add --since and --until: kubectl apf report gives each one's command", fitted.Incidents))
-	}
 	if found.Plan != nil {
 		result.Source = fmt.Sprintf("that of the incident, on %s with %d seats", fitted.Config.Version, fitted.Config.Concurrency.Seats)
 		result.Warnings = slices.Concat(result.Warnings, found.Plan.Warnings)
@@ -65,16 +67,12 @@ func (a *App) SuggestFix(ctx context.Context, o FixOptions) (_ *Result[*fix.Resu
 }
 
 func search(ctx context.Context, fitted *Fitted, o FixOptions) (*fix.Result, error) {
-	var incident *diagnose.Incident
-	if fitted.Incident != nil {
-		incident = &fitted.Incident.Incident
-	}
-	if result := fix.RuledOut(incident, o.Goal); result != nil {
+	if result := fix.RuledOut(fitted.Incident, o.Goal); result != nil {
 		return result, nil
 	}
 	var percent atomic.Int64
 	defer o.Searching.start(100, percent.Load)()
-	incidents := append([]*diagnose.Incident{incident}, fitted.Concurrent...)
+	incidents := append([]*diagnose.Incident{&fitted.Incident.Incident}, fitted.Concurrent...)
 	return fix.Search(ctx, fitted.Model, incidents, o.Goal, func(done float64) { percent.Store(int64(100 * done)) })
 }
 
@@ -101,11 +99,11 @@ func (a *App) recordBriefly(ctx context.Context, o FixOptions) (paths []string, 
 }
 
 // addClusterConfig lets the cluster's present objects and counts stand in for those of the time.
-func (a *App) addClusterConfig(ctx context.Context, e *Evidence, o ConfigOptions) {
+func (a *App) addClusterConfig(ctx context.Context, e *Evidence, o ConfigOptions) (added bool) {
 	c, err := a.LoadConfig(ctx, o, WithMetrics)
 	if err != nil {
 		a.Note("the evidence has no FlowSchemas and the cluster cannot be read, so the defaults are used, as with --local: " + firstLine(err))
-		return
+		return false
 	}
 	a.Note("the evidence has no FlowSchemas, so they are read from " + c.Source())
 	storage := e.Storage()
@@ -115,4 +113,5 @@ func (a *App) addClusterConfig(ctx context.Context, e *Evidence, o ConfigOptions
 	e.survey = func() ([]observed.DatedSettings, model.Storage) {
 		return []observed.DatedSettings{{Settings: c.settings()}}, storage
 	}
+	return true
 }

@@ -1,7 +1,9 @@
 package app
 
 import (
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/fix"
 )
@@ -42,5 +44,29 @@ func TestTheQuickRuleAgreesWithTheSearch(t *testing.T) {
 		if quick.User != found.Client.User || quick.Seats > 2*found.Seats || found.Seats > 2*quick.Seats {
 			t.Errorf("%s: the rule gives %+v, and the search %+v", name, quick, found)
 		}
+	}
+}
+
+func TestAnIncidentThatWasFixedIsPassedOver(t *testing.T) {
+	a := &App{}
+	t.Cleanup(func() { a.Close() })
+	o := FixOptions{From: []string{drillData + "night/night.apf.gz"}}
+	r, err := a.SuggestFix(t.Context(), o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The night has a slow webhook, and ends with a flood that was capped while it lasted.
+	var passed []fix.Outcome
+	for _, other := range r.Report.Others {
+		if out := fix.RuledOut(other, o.Goal); out != nil {
+			passed = append(passed, out.Outcome)
+		}
+	}
+	if r.Report.Plan == nil || !slices.Contains(passed, fix.NotAPF) || !slices.Contains(passed, fix.Fixed) {
+		t.Errorf("got %s, and passed over %v", r.Report.Outcome, passed)
+	}
+	o.Within.Start = time.Date(2026, 12, 29, 2, 43, 10, 0, time.UTC)
+	if r, err = a.SuggestFix(t.Context(), o); err != nil || r.Report.Outcome != fix.Fixed || r.Report.Plan != nil {
+		t.Errorf("the last flood gives %+v, %v", r, err)
 	}
 }

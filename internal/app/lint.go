@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/lint"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/suggest"
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
@@ -34,7 +35,10 @@ func (a *App) Lint(ctx context.Context, config ConfigOptions, ignore []lint.Rule
 	}
 	report := lint.Check(c.Change, options)
 	report.Notes = append(report.Notes, notes...)
-	return &Result[*lint.Report]{Report: report, Source: c.sourceAndSeats(), Notes: report.Notes, Verdict: failOn != Never && report.Reaches(failOn)}, nil
+	return &Result[*lint.Report]{
+		Report: report, Source: c.sourceAndSeats(), Warnings: suggest.SizeWarnings(c.Config, c.Change.Manifests), Notes: report.Notes,
+		Verdict: failOn != Never && report.Reaches(failOn),
+	}, nil
 }
 
 // askCluster gets the facts that some rules need, if the configuration gives cause.

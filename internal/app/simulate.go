@@ -37,7 +37,7 @@ func (a *App) Simulate(ctx context.Context, path string, s SimulateOptions) (*Re
 	if err != nil {
 		return nil, err
 	}
-	c, err := a.configToSimulate(ctx, s)
+	c, err := a.configFrom(ctx, s.Config, s.From, s.Within)
 	if err != nil {
 		return nil, err
 	}

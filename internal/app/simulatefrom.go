@@ -50,6 +50,8 @@ func (a *App) SimulateEvidence(ctx context.Context, s SimulateOptions) (*Result[
 		}
 	}
 	result.Report.Fit = capacity.FitOf(m)
+	f.Evidence.Paths, f.Evidence.Users = s.From, f.Evidence.Users || e.AuditLogs != nil
+	result.Report.Fit.Incident, result.Report.Fit.Evidence = f.Incident, f.Evidence
 	if s.SaveTo != "" {
 		if err := saveWorkload(m, s); err != nil {
 			return nil, err
@@ -67,28 +69,6 @@ func (f ConfigOptions) withoutChanges() ConfigOptions {
 		return f
 	}
 	return ConfigOptions{KubeVersion: f.KubeVersion, Concurrency: f.Concurrency}
-}
-
-// configToSimulate is the configuration for a workload's file.
-func (a *App) configToSimulate(ctx context.Context, s SimulateOptions) (*Config, error) {
-	if len(s.From) == 0 {
-		return a.LoadConfig(ctx, s.Config, WithMetrics)
-	}
-	e, err := a.OpenEvidence(ctx, s.From)
-	if err != nil {
-		return nil, err
-	}
-	defer e.Close()
-	at := s.Within.Start
-	if at.IsZero() {
-		at = s.Within.End
-	}
-	c, err := a.configAt(ctx, e, s.Config, at)
-	if err == nil && len(c.storage.Objects) == 0 {
-		c.storage = e.Storage()
-	}
-	a.Warn(e.Warnings()...)
-	return c, err
 }
 
 // saveWorkload writes only what simulate can read back.

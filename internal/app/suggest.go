@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/suggest"
 	"github.com/kubectlapf/kubectl-apf/internal/explain"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -23,6 +25,9 @@ type SuggestOptions struct {
 	Level  model.Maybe[string]
 	Seats  model.Maybe[int]
 	Shared bool
+	// From is evidence, which gives the configuration in place of a cluster: that in force At a time, or else its last.
+	From []string
+	At   time.Time
 }
 
 func (s SuggestOptions) checkLevel(required bool) error {
@@ -99,7 +104,10 @@ func (a *App) SuggestTenants(ctx context.Context, s SuggestOptions, namespaces [
 
 // suggest adds to a plan's warnings the signs that the client is not the one that was meant.
 func (a *App) suggest(ctx context.Context, s SuggestOptions, recipe func(*Config) (*suggest.Plan, error)) (*Result[*suggest.Plan], error) {
-	c, err := a.LoadConfig(ctx, s.Config, WithMetrics)
+	if len(s.From) == 0 && !s.At.IsZero() {
+		return nil, errors.New("--since chooses a time in the evidence\nAdd --from, or leave it out")
+	}
+	c, err := a.configFrom(ctx, s.Config, s.From, postmortem.Period{Start: s.At})
 	if err != nil {
 		return nil, err
 	}

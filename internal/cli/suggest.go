@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,6 +23,9 @@ type suggestCommand struct {
 
 func (s *suggestCommand) addFlags(cmd *cobra.Command, levelUsage string) {
 	addConfigFlags(cmd.Flags(), &s.Config)
+	cmd.Flags().StringArrayVar(&s.From, "from", nil, "Take the configuration from the evidence at this `path`, and not from a cluster (repeatable)")
+	addTimeFlag(cmd, &s.At, "since", "With --from, take the configuration in force at this `time` (default: the last)")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return checkEvidenceFlags(s.From, s.Config, s.At, time.Time{}) }
 	cmd.Flags().VarP(choice{&s.format, "format", formats}, "output", "o", "Output format: yaml (the default), json for a List, or wide for all of the effect")
 	cmd.Flags().StringVar(&s.Level.Value, "level", "", levelUsage)
 	markUse(cmd.Flags(), "level", &s.Level.Known)

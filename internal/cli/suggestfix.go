@@ -29,9 +29,10 @@ func newFix(a *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fix [--from PATH]...",
 		Short: "Find the smallest change that ends an incident, and predict its effect",
-		Long: `Fit a workload to the worst incident in the evidence, try caps, reservations
-and shares in the simulator, and print the best as a manifest. The prediction
-goes to standard error. Without --from, watch the cluster briefly first.
+		Long: `Fit a workload to the worst incident that APF can remedy and that no change has
+fixed. Try caps, reservations and shares in the simulator, and print the best
+as a manifest. The prediction goes to standard error. Without --from, watch the
+cluster briefly first.
 
 By default a fix removes three quarters of each victim's added median latency,
 and leaves the culprit a third of its throughput.
@@ -110,7 +111,7 @@ func (f *fixCommand) run(ctx context.Context) error {
 	}
 	fmt.Fprint(f.ErrOut, page)
 	f.warn(r.Warnings...)
-	if f.note(r.Notes...); r.Verdict {
+	if f.note(append(r.Notes, render.FixNotes(r.Report)...)...); r.Verdict {
 		return errVerdict
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/fit"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/fix"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/suggest"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
@@ -18,7 +19,7 @@ import (
 func FixManifest(r *fix.Result) ([]byte, error) {
 	plan := *r.Plan
 	plan.Summary += fmt.Sprintf(" It is sized for the incident of %s UTC: %s. Predicted: %s.",
-		r.Incident.Start.UTC().Format(time.DateTime), incidentTitle(&r.Incident.Diagnosis), inBrief(r.Best))
+		r.Incident.Start.UTC().Format(time.DateTime), incidentTitle(&r.Incident.Diagnosis), inBrief(r.Best, r))
 	if r.Outcome == fix.Missed {
 		plan.Summary += " That misses the goal."
 	}
@@ -35,19 +36,82 @@ func (p *Page) Fix(r *fix.Result, flags string) {
 		return
 	}
 	p.gapLine()
-	p.predictions(r.Best)
+	p.predictions(r)
 	p.gapLine()
 	if r.Outcome == fix.Missed {
-		p.line("No candidate %s. This one comes nearest, of %d.", goalText(r.Goal), r.Tried)
+		p.line("No candidate %s. This one comes nearest, of %d.%s", goalText(r.Goal), r.Tried, whyMissed(r))
+	}
+	if r.Goal.Level == "" {
+		p.line("It is sized for an apiserver of %d seats in all. On one with another total, the same shares give other seats.", r.Plan.After.Concurrency.Seats)
 	}
 	if r.Next != nil {
-		p.line("Next best (%s):", inBrief(r.Next))
-		p.commands(stepCommands(r.Next.Steps, flags)...)
+		p.line("Next best (%s):", inBrief(r.Next, r))
+		p.commands(stepCommands(r.Next.Steps, recipeFlags(r, flags))...)
+		if r.Goal.Target > 0 && r.Next.IsGentlerThan(r.Best) && !r.Next.HasMargin {
+			p.line("That meets the target too, and costs the culprit less. It comes second because predictions are often too low, so the search aims at %s.", fineSeconds(r.Goal.Aim().Seconds(), 0))
+		}
 	}
 	if p.Wide {
 		p.gapLine()
 		p.Diff(r.Plan.Effect)
 	}
+}
+
+// FixNotes name the incidents that the search was not for.
+func FixNotes(r *fix.Result) []string {
+	if len(r.Others) == 0 {
+		return nil
+	}
+	var others []string
+	for _, i := range r.Others {
+		why := ""
+		if out := fix.RuledOut(i, r.Goal); out != nil {
+			why = map[fix.Outcome]string{fix.NotAPF: ", which APF cannot remedy", fix.Contained: ", contained", fix.Fixed: ", fixed already"}[out.Outcome]
+		}
+		others = append(others, fmt.Sprintf("%s (%s%s)", i.Start.UTC().Format(time.TimeOnly), incidentTitle(&i.Diagnosis), why))
+	}
+	return []string{fmt.Sprintf("the evidence has %s, at %s. To choose one, add --since and --until: kubectl apf report gives each one's command",
+		words.Count(len(others), "other incident"), words.List(others, 4))}
+}
+
+// recipeFlags give another recipe the configuration that the search used.
+func recipeFlags(r *fix.Result, clusterFlags string) string {
+	if len(r.Evidence.Paths) == 0 {
+		return clusterFlags + evidenceFlags(&r.Evidence)
+	}
+	return evidenceFlags(&r.Evidence) + " --since " + r.At.UTC().Format(time.RFC3339)
+}
+
+// whyMissed names the victim that a target is missed for.
+func whyMissed(r *fix.Result) string {
+	switch v, target := &r.Best.Victims[0], r.Goal.Target.Seconds(); {
+	case target == 0:
+		return ""
+	case v.After.LatencyP50.Value <= target:
+		return fmt.Sprintf(" %s still gets 429, or is not served.", victimName(v))
+	default:
+		return fmt.Sprintf(" %s stays at %s, and takes %s even with no overload.", victimName(v), fineSeconds(v.After.LatencyP50.Value, target), fineSeconds(v.CalmLatency, target))
+	}
+}
+
+// fineSeconds has a decimal, or as many as it takes to differ from another time.
+func fineSeconds(seconds, other float64) string {
+	exact, unit := time.Duration(seconds*float64(time.Second)), 100*time.Microsecond
+	if exact >= time.Second {
+		unit = 100 * time.Millisecond
+	}
+	for unit > time.Microsecond && (exact < unit || exact.Round(unit).Seconds() == other) {
+		unit /= 10
+	}
+	return exact.Round(unit).String()
+}
+
+// medianFor is finer where it would otherwise read as the target.
+func medianFor(g fix.Goal, b fit.Behavior) string {
+	if target := g.Target.Seconds(); target > 0 && b.LatencyP50.Known && Seconds(b.LatencyP50) == words.Seconds(target) {
+		return fineSeconds(b.LatencyP50.Value, target)
+	}
+	return Seconds(b.LatencyP50)
 }
 
 // commands are never wrapped, so that they can be pasted.
@@ -59,7 +123,8 @@ func (p *Page) commands(commands ...string) {
 	}
 }
 
-func (p *Page) predictions(o *fix.Option) {
+func (p *Page) predictions(r *fix.Result) {
+	o := r.Best
 	t := table{headers: []string{"CLIENT", "", "BEFORE", "AFTER", "PREDICTION"}}
 	if p.Wide {
 		t.headers = []string{"CLIENT", "", "REQUEST", "CALM", "OBSERVED", "BEFORE", "AFTER", "PREDICTION"}
@@ -76,7 +141,7 @@ func (p *Page) predictions(o *fix.Option) {
 	const most = 5
 	for i := range o.Victims[:min(len(o.Victims), p.atMost(most))] {
 		v := &o.Victims[i]
-		add(v, "median latency", words.Seconds(v.CalmLatency), func(b fit.Behavior) string { return Seconds(b.LatencyP50) }, victimChange(v))
+		add(v, "median latency", words.Seconds(v.CalmLatency), func(b fit.Behavior) string { return medianFor(r.Goal, b) }, victimChange(v))
 	}
 	for i := range o.Culprits[:min(len(o.Culprits), p.atMost(most))] {
 		c, change := &o.Culprits[i], ""
@@ -105,14 +170,18 @@ func victimChange(v *fix.Prediction) string {
 	return strings.Join(parts, ", ")
 }
 
-// inBrief has the worst-off victim, and the culprit that loses most.
-func inBrief(o *fix.Option) string {
-	v := &o.Victims[0]
-	name := model.ShortUser(v.Name)
+func victimName(v *fix.Prediction) string {
 	if v.Request.Resource == "leases" {
-		name += "'s lease"
+		return model.ShortUser(v.Name) + "'s lease"
 	}
-	text := fmt.Sprintf("%s from %s to %s", name, Seconds(v.Before.LatencyP50), Seconds(v.After.LatencyP50))
+	return model.ShortUser(v.Name)
+}
+
+// inBrief has the victim that is worst off under the best option, so that options compare, and the culprit that loses most.
+func inBrief(o *fix.Option, r *fix.Result) string {
+	worst := &r.Best.Victims[0]
+	v := &o.Victims[max(slices.IndexFunc(o.Victims, func(v fix.Prediction) bool { return v.Name == worst.Name && v.Request == worst.Request }), 0)]
+	text := fmt.Sprintf("%s from %s to %s", victimName(v), Seconds(v.Before.LatencyP50), medianFor(r.Goal, v.After))
 	if o.Kept.Known {
 		text += ", the culprit keeps " + percent(o.Kept.Value)
 	}
@@ -126,13 +195,34 @@ func goalText(g fix.Goal) string {
 	return "removes three quarters of the delay and leaves a culprit a third of its throughput"
 }
 
+func incidentHeadline(i *diagnose.Incident) string {
+	return fmt.Sprintf("At %s UTC: %s.", i.Start.UTC().Format(time.TimeOnly), incidentTitle(&i.Diagnosis))
+}
+
+func fixedAlready(by *postmortem.Attempt) string {
+	return fmt.Sprintf("A change fixed it already, by %s: %s.", by.Time.UTC().Format(time.TimeOnly), edits(by.Change))
+}
+
+// movedRole tells whether --level takes the cause or its victims.
+func movedRole(r *fix.Result) string {
+	switch {
+	case r.Goal.Level == "":
+		return ""
+	case r.Best.Steps[0].Recipe == suggest.RecipeIsolate:
+		return " That moves the culprit."
+	}
+	return " That moves victims, and any culprit stays where it is."
+}
+
 func fixSummary(r *fix.Result) string {
 	if r.Incident == nil {
 		return "No manifest: the evidence shows no incident."
 	}
 	d := atHeight(r.Incident)
-	what := fmt.Sprintf("At %s UTC: %s.", r.Incident.Start.UTC().Format(time.TimeOnly), incidentTitle(d))
+	what := incidentHeadline(r.Incident)
 	switch r.Outcome {
+	case fix.Fixed:
+		return what + " No manifest. " + fixedAlready(r.FixedBy)
 	case fix.NotAPF:
 		return what + " No manifest: APF is not the remedy. " + cause(d)
 	case fix.Contained:
@@ -151,7 +241,7 @@ func fixSummary(r *fix.Result) string {
 		}
 		return fmt.Sprintf("%s No manifest: no candidate helps the victims without slowing another client (%d tried).", what, r.Tried)
 	}
-	return what + " " + r.Plan.Summary
+	return what + " " + r.Plan.Summary + movedRole(r)
 }
 
 // nextWithoutFix gives a sentence, and any command that follows it.
@@ -161,7 +251,10 @@ func nextWithoutFix(r *fix.Result, flags string) (next, command string) {
 	}
 	d := &r.Incident.Diagnosis
 	_, wanted := describeDoubts(r.Doubts)
+	flags = recipeFlags(r, flags)
 	switch command = Command(d, flags); {
+	case r.Outcome == fix.Fixed:
+		return "Keep that change. To see what the search would have chosen, give an --until before it.", ""
 	case r.Outcome == fix.Contained:
 		return "If another client is still slow, state a goal with --protect=USER or --target=DURATION.", ""
 	case r.Outcome == fix.Doubtful && command != "":
@@ -181,7 +274,7 @@ func nextWithoutFix(r *fix.Result, flags string) (next, command string) {
 }
 
 func stepCommands(steps []suggest.Step, flags string) (commands []string) {
-	for _, s := range steps {
+	for i, s := range steps {
 		target := diagnose.Isolation{User: s.Client.User, Groups: s.Client.Groups}
 		if s.Request != nil {
 			target.Request = model.Some(s.Request.Kind())
@@ -192,7 +285,13 @@ func stepCommands(steps []suggest.Step, flags string) (commands []string) {
 		} else if s.Seats > 0 {
 			command += fmt.Sprint(" --seats=", s.Seats)
 		}
-		commands = append(commands, command+flags)
+		// A later step must see the earlier ones' precedences and shares.
+		if command += flags; i > 0 {
+			command += " -f next.yaml >> next.yaml"
+		} else if len(steps) > 1 {
+			command += " > next.yaml"
+		}
+		commands = append(commands, command)
 	}
 	return commands
 }

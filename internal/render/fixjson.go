@@ -54,7 +54,7 @@ type predictionJSON struct {
 func FixJSON(r *fix.Result, flags string) (_ []byte, err error) {
 	j := fixJSON{
 		Outcome: r.Outcome, Summary: fixSummary(r), Doubts: append([]fit.Doubt{}, r.Doubts...), Tried: r.Tried,
-		Prediction: newOptionJSON(r.Best, flags), NextBest: newOptionJSON(r.Next, flags),
+		Prediction: newOptionJSON(r.Best, recipeFlags(r, flags)), NextBest: newOptionJSON(r.Next, recipeFlags(r, flags)),
 	}
 	if r.Incident != nil {
 		j.Incident = new(NewIncidentJSON(r.Incident, flags))

@@ -267,7 +267,11 @@ func commandAfterwards(i *postmortem.Incident, e *postmortem.Evidence) string {
 	if len(e.Paths) == 0 || i.Period().Duration() < diagnose.OpenAfter || i.ByProgram || d.Isolation == nil && (d.Kind != diagnose.KindUndersized || !e.Users) {
 		return Command(d, "")
 	}
-	command := "kubectl apf suggest fix"
+	return fmt.Sprintf("kubectl apf suggest fix%s --since %s --until %s", evidenceFlags(e), i.Start.UTC().Format(time.RFC3339), i.End.Add(time.Second).UTC().Format(time.RFC3339))
+}
+
+// evidenceFlags have a command read the same evidence. Each follows a space.
+func evidenceFlags(e *postmortem.Evidence) (command string) {
 	for _, path := range e.Paths {
 		command += " --from " + words.ShellQuote(path)
 	}
@@ -277,7 +281,7 @@ func commandAfterwards(i *postmortem.Incident, e *postmortem.Evidence) string {
 	if e.Concurrency.Known {
 		command += fmt.Sprint(" --server-concurrency=", e.Concurrency.Value)
 	}
-	return fmt.Sprintf("%s --since %s --until %s", command, i.Start.UTC().Format(time.RFC3339), i.End.Add(time.Second).UTC().Format(time.RFC3339))
+	return command
 }
 
 // nextAfterwards replaces the steps that make sense only while the trouble lasts.

@@ -110,6 +110,25 @@ func (p *Page) table(t table) {
 	}
 }
 
+// cutNames shortens the first column, so that each row of a table without prose stays on one line.
+func (p *Page) cutNames(t table) {
+	if p.Width == 0 || p.Wide {
+		return
+	}
+	room := p.Width
+	for i := 1; i < len(t.headers); i++ {
+		width := ansi.StringWidth(t.headers[i])
+		for _, row := range t.rows {
+			width = max(width, ansi.StringWidth(row[i]))
+		}
+		room -= len(gap) + width
+	}
+	const shortest = 12
+	for _, row := range t.rows {
+		row[0] = ansi.Truncate(Clean(row[0]), max(room, shortest), "…")
+	}
+}
+
 func longestWord(text string) (width int) {
 	for word := range strings.SplitSeq(text, " ") {
 		width = max(width, ansi.StringWidth(word))

@@ -28,7 +28,7 @@ func (p *Page) Shares(r *capacity.Review, plan *suggest.Plan) {
 	p.line("%s", sharesVerdict(r))
 	t := table{headers: []string{"LEVEL", "NOMINAL", "SUSTAINED", "PEAK", "HEADROOM", "BORROWS", "THROTTLES"}}
 	if plan != nil {
-		t.headers = append(t.headers, "NEW NOMINAL")
+		t.headers = append(t.headers, "NEW")
 	}
 	idle := 0
 	for _, l := range r.Levels {
@@ -46,13 +46,21 @@ func (p *Page) Shares(r *capacity.Review, plan *suggest.Plan) {
 		t.add([]string{l.Name, nominal, words.Rate(l.SustainedDemand), strconv.Itoa(l.PeakDemand), headroom, borrows, percent(l.Throttling), proposed}[:len(t.headers)]...)
 	}
 	if p.gapLine(); len(t.rows) > 0 {
+		p.cutNames(t)
 		p.table(t)
 		p.gapLine()
-		p.line("Demand is the seats in use and waited for. BORROWS and THROTTLES are parts of the time.")
+		legend := "Demand is the seats in use and waited for. BORROWS and THROTTLES are parts of the time."
+		if plan != nil {
+			legend += " NEW is the nominal seats after the change."
+		}
+		p.line("%s", legend)
 	}
 	for _, l := range r.Levels {
 		if l.Cap && l.Headroom.Value < 0 {
 			p.line("%s is meant to hold its clients back, so it gets no more seats.", l.Name)
+		}
+		if l.Short && l.SustainedNeed < l.SustainedDemand {
+			p.line("A queue stood in %s, and its length does not tell how many seats would end it, so only the seats in use count. To size it by its clients' latency, run suggest fix on the same evidence.", l.Name)
 		}
 	}
 	if idle > 0 {

@@ -29,27 +29,16 @@ func (p *Page) Simulation(r *simulate.Report) {
 		p.simulatedClients(r.Result)
 		return
 	}
-	apf := []run{{r.Result, "APF"}}
-	if r.Before != nil {
-		apf = []run{{r.Before, "BEFORE"}, {r.Result, "AFTER"}}
-	}
-	runs := slices.Clone(apf)
-	if r.Legacy != nil {
-		runs = append(runs, run{r.Legacy.Result, "LEGACY"})
-	}
-
-	if len(runs) == 1 {
-		p.line("%s", outcome(r.Result))
-		p.gapLine()
+	runs := runsOf(r)
+	p.outcomes(runs)
+	if p.gapLine(); len(runs) == 1 {
 		p.simulatedClients(r.Result)
 	} else {
-		var verdicts table
-		for _, run := range runs {
-			verdicts.add(run.heading, outcome(run.Result))
-		}
-		p.table(verdicts)
-		p.gapLine()
-		p.comparedClients(runs)
+		p.comparedClients(runs, p.comparedStatistics)
+	}
+	apf := runs
+	if r.Legacy != nil {
+		apf = runs[:len(runs)-1]
 	}
 	p.levelCharts(apf, "LEVEL")
 	if r.Legacy != nil {
@@ -57,6 +46,29 @@ func (p *Page) Simulation(r *simulate.Report) {
 	}
 	p.gapLine()
 	p.simulationTerms(r)
+}
+
+func runsOf(r *simulate.Report) []run {
+	runs := []run{{r.Result, "APF"}}
+	if r.Before != nil {
+		runs = []run{{r.Before, "BEFORE"}, {r.Result, "AFTER"}}
+	}
+	if r.Legacy != nil {
+		runs = append(runs, run{r.Legacy.Result, "LEGACY"})
+	}
+	return runs
+}
+
+func (p *Page) outcomes(runs []run) {
+	if len(runs) == 1 {
+		p.line("%s", outcome(runs[0].Result))
+		return
+	}
+	var verdicts table
+	for _, run := range runs {
+		verdicts.add(run.heading, outcome(run.Result))
+	}
+	p.table(verdicts)
 }
 
 // outcome names the clients that lose most, by their share: a total would count a cured flood as harm.
@@ -97,6 +109,10 @@ var (
 	seatsStatistic   = counted("seats each", "1", func(c *simulate.ClientResult) int { return c.Seats })
 	retriesStatistic = counted("retries", "0", func(c *simulate.ClientResult) int { return c.Retries })
 	lateStatistic    = counted("served too late", "0", func(c *simulate.ClientResult) int { return c.Late })
+	latencyStatistic = statistic{name: "latency p50, p99", value: func(c *simulate.ClientResult) string { return spread(c.Latency) }}
+	servedStatistic  = statistic{name: "served", value: func(c *simulate.ClientResult) string {
+		return fmt.Sprintf("%d (%s)", c.Served, words.Percent(c.Served, c.Sent))
+	}}
 )
 
 func rejectedStatistics(clients ...*simulate.ClientResult) (statistics []statistic) {
@@ -144,11 +160,20 @@ func schemasOf(c *simulate.ClientResult) string {
 }
 
 func (p *Page) simulatedClients(r *simulate.Result) {
-	t := table{headers: []string{"CLIENT", "SENT", "SERVED", "REJECTED", "WAIT50", "WAIT99", "SEATS", "LEVEL"}}
+	t, details := p.clientTables(r)
+	p.table(t)
+	if !p.NoHeaders {
+		p.gapLine()
+		p.table(details)
+	}
+}
+
+func (p *Page) clientTables(r *simulate.Result) (t, details table) {
+	t = table{headers: []string{"CLIENT", "SENT", "SERVED", "REJECTED", "WAIT50", "WAIT99", "SEATS", "LEVEL"}}
 	if p.Wide {
 		t.headers = append(t.headers, "FLOWSCHEMA")
 	}
-	details := table{headers: []string{"CLIENT", "LATENCY p50, p99"}}
+	details = table{headers: []string{"CLIENT", "LATENCY p50, p99"}}
 	for i := range r.Clients {
 		c := &r.Clients[i]
 		t.add([]string{
@@ -165,15 +190,11 @@ func (p *Page) simulatedClients(r *simulate.Result) {
 			details.headers = append(details.headers[:2], "REJECTIONS AND RETRIES")
 		}
 	}
-	p.table(t)
-	if !p.NoHeaders {
-		p.gapLine()
-		p.table(details)
-	}
+	return t, details
 }
 
 // comparedClients gives each run a column, headed for each client by its level.
-func (p *Page) comparedClients(runs []run) {
+func (p *Page) comparedClients(runs []run, statistics func([]*simulate.ClientResult) []statistic) {
 	t := table{headers: []string{"CLIENT"}}
 	for _, run := range runs {
 		t.headers = append(t.headers, run.heading)
@@ -183,7 +204,7 @@ func (p *Page) comparedClients(runs []run) {
 		for _, run := range runs {
 			clients = append(clients, &run.Clients[i])
 		}
-		for _, f := range p.comparedStatistics(clients) {
+		for _, f := range statistics(clients) {
 			var values []string
 			for _, c := range clients {
 				values = append(values, f.value(c))
@@ -203,21 +224,27 @@ func (p *Page) comparedStatistics(clients []*simulate.ClientResult) []statistic 
 		statistics = append(statistics, statistic{"flowschema", schemasOf, None})
 	}
 	statistics = append(statistics, seatsStatistic,
-		counted("sent", "", func(c *simulate.ClientResult) int { return c.Sent }),
-		statistic{name: "served", value: func(c *simulate.ClientResult) string {
-			return fmt.Sprintf("%d (%s)", c.Served, words.Percent(c.Served, c.Sent))
-		}})
+		counted("sent", "", func(c *simulate.ClientResult) int { return c.Sent }), servedStatistic)
 	for _, f := range rejectedStatistics(clients...) {
 		f.name = "rejected: " + f.name
 		statistics = append(statistics, f)
 	}
 	statistics = append(statistics, retriesStatistic, lateStatistic,
 		statistic{name: "wait p50, p99", value: func(c *simulate.ClientResult) string { return spread(c.Wait) }},
-		statistic{name: "latency p50, p99", value: func(c *simulate.ClientResult) string { return spread(c.Latency) }})
+		latencyStatistic)
+	return underClient(clients[0], statistics...)
+}
+
+func briefStatistics(clients []*simulate.ClientResult) []statistic {
+	return underClient(clients[0], servedStatistic, latencyStatistic)
+}
+
+// underClient indents statistics below a row with the client's name and level.
+func underClient(c *simulate.ClientResult, statistics ...statistic) []statistic {
 	for i := range statistics {
 		statistics[i].name = gap + statistics[i].name
 	}
-	return append([]statistic{{name: clients[0].Name, value: levelsOf}}, statistics...)
+	return append([]statistic{{name: c.Name, value: levelsOf}}, statistics...)
 }
 
 // fitColumns cuts the longest names short, so that columns stay side by side. Labels and statistics stay whole.

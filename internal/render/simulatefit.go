@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,22 +16,129 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
-// Forecast writes any evidence beside its replay, and then the simulation, unless that would only repeat the replay.
+// Forecast leads with the answer. For evidence it fits a small terminal: it has the replay or, if a change
+// was asked about, the simulation. With -o wide it has both, in full.
 func (p *Page) Forecast(f *capacity.Forecast) {
 	report := f.Report
 	if f.Fit != nil && !p.Wide {
 		report = withShortNames(report)
 	}
-	if f.Fit != nil && !p.NoHeaders {
-		p.fit(f)
-		asked := f.Before != nil || f.Legacy != nil || len(f.Scaled)+len(f.Restarted) > 0
-		if p.gapLine(); len(f.Fit.Doubts) > 0 || !asked && !p.Wide {
-			p.sourceCaption()
-			return
-		}
+	if f.Fit == nil || p.NoHeaders {
+		p.growth(f)
+		p.Simulation(report)
+		return
 	}
+	asked := f.Before != nil || f.Legacy != nil || len(f.Scaled)+len(f.Restarted) > 0
+	period := fmt.Sprintf("the %s from %s UTC", words.Seconds(max(f.Fit.End.Sub(f.Fit.Start).Seconds(), 1)), f.Fit.Start.UTC().Format(time.DateTime))
+	if len(f.Fit.Doubts) > 0 {
+		what, wanted := describeDoubts(f.Fit.Doubts)
+		p.line("Nothing is predicted from the evidence of %s. %s %s", period, what, wanted)
+		p.replay(f.Fit)
+		p.sourceCaption()
+		return
+	}
+	p.forecastHeadline(f, asked)
+	if asked && !p.Wide {
+		p.growth(f)
+		p.briefSimulation(report, f)
+	} else {
+		p.replay(f.Fit)
+	}
+	if p.line("The workload is fitted to %s.", period); !p.Wide {
+		p.sourceCaption()
+		return
+	}
+	p.gapLine()
 	p.growth(f)
 	p.Simulation(report)
+}
+
+func (p *Page) forecastHeadline(f *capacity.Forecast, asked bool) {
+	if f.FirstToFill.Known {
+		p.line("%s", firstToFill(f))
+	}
+	if change := victimsChange(f); change != "" {
+		p.line("With the files applied, the median latency goes %s.", change)
+	}
+	i := f.Fit.Incident
+	if i == nil {
+		return
+	}
+	switch what, command := incidentHeadline(&i.Incident), commandAfterwards(i, &f.Fit.Evidence); {
+	case asked:
+		p.line("%s", what)
+	case i.FixedBy() != nil:
+		p.line("%s %s", what, fixedAlready(i.FixedBy()))
+	case command != "":
+		p.line("%s For a fix:", what)
+		p.commands(command)
+	default:
+		p.line("%s %s", what, nextAfterwards(i))
+	}
+}
+
+// victimsChange is empty without both a change and victims.
+func victimsChange(f *capacity.Forecast) string {
+	if f.Before == nil {
+		return ""
+	}
+	var changes []string
+	for i := range f.Clients {
+		if c := &f.Clients[i]; i < len(f.Fit.Clients) && f.Fit.Clients[i].Role == fit.RoleVictim {
+			changes = append(changes, fmt.Sprintf("from %s to %s for %s", waited(f.Before.Clients[i].Latency.P50), waited(c.Latency.P50), model.ShortUser(c.Name)))
+		}
+	}
+	return words.List(changes, 2)
+}
+
+// briefSimulation has only the clients that matter most, and no chart.
+func (p *Page) briefSimulation(r *simulate.Report, f *capacity.Forecast) {
+	runs, most := runsOf(r), 4
+	if len(runs) == 1 {
+		most = 10
+	}
+	if victimsChange(f) == "" {
+		p.outcomes(runs)
+		most -= len(runs) / 2
+	}
+	rows := notableRows(r.Result, f.Fit)
+	rows = rows[:min(len(rows), most)]
+	for n := range runs {
+		some := &simulate.Result{}
+		for _, row := range rows {
+			some.Clients = append(some.Clients, runs[n].Clients[row])
+		}
+		runs[n].Result = some
+	}
+	if p.gapLine(); len(runs) == 1 {
+		t, _ := p.clientTables(runs[0].Result)
+		p.cutNames(t)
+		p.table(t)
+	} else {
+		p.comparedClients(runs, briefStatistics)
+	}
+	p.gapLine()
+	p.line("Shown: %d of %s. -o wide has all, with charts and the replay.", len(rows), words.Count(len(r.Clients), "client"))
+}
+
+// notableRows has first what a restart or a scale has added to the fitted clients. Then come the cause and its victims, and then whoever fares worst.
+func notableRows(r *simulate.Result, f *capacity.Fit) (rows []int) {
+	for row := range r.Clients {
+		if row >= len(f.Clients) || !f.Clients[row].Minor {
+			rows = append(rows, row)
+		}
+	}
+	rank := func(row int) int {
+		if row >= len(f.Clients) {
+			return 2
+		}
+		return slices.Index([]fit.Role{fit.RoleVictim, fit.RoleCulprit}, f.Clients[row].Role)
+	}
+	slices.SortStableFunc(rows, func(a, b int) int {
+		x, y := &r.Clients[a], &r.Clients[b]
+		return cmp.Or(rank(b)-rank(a), y.RejectedTotal()-x.RejectedTotal(), cmp.Compare(y.Wait.P99.Value, x.Wait.P99.Value))
+	})
+	return rows
 }
 
 func withShortNames(r *simulate.Report) *simulate.Report {
@@ -52,28 +160,20 @@ func withShortNames(r *simulate.Report) *simulate.Report {
 	return &short
 }
 
-func (p *Page) fit(f *capacity.Forecast) {
-	period := fmt.Sprintf("the %s from %s UTC", words.Seconds(max(f.Fit.End.Sub(f.Fit.Start).Seconds(), 1)), f.Fit.Start.UTC().Format(time.DateTime))
-	if len(f.Fit.Doubts) == 0 {
-		p.line("The workload is fitted to %s.", period)
-	} else {
-		what, wanted := describeDoubts(f.Fit.Doubts)
-		p.line("Nothing is predicted from the evidence of %s. %s %s", period, what, wanted)
-	}
-	if f.FirstToFill.Known {
-		p.line("%s", firstToFill(f))
-	}
-	if len(f.Fit.Clients) == 0 {
+// replay has each client's observed numbers beside the simulated ones.
+func (p *Page) replay(f *capacity.Fit) {
+	if len(f.Clients) == 0 {
 		return
 	}
 	t := table{headers: []string{"CLIENT", "SERVED/s", "429/s", "SEATS", "QUEUED", "LATENCY p50", "ROLE"}}
 	if p.Wide {
 		t.headers = append(t.headers, "REQUEST")
 	}
-	const mostRows, longestName = 12, 32
-	clients := f.Fit.Clients
-	if !p.Wide && len(clients) > mostRows+1 {
-		clients = clients[:mostRows]
+	const mostRows, longestName = 11, 32
+	clients := f.Clients
+	if !p.Wide {
+		clients = slices.DeleteFunc(slices.Clone(clients), func(c capacity.FittedClient) bool { return c.Minor })
+		clients = clients[:min(len(clients), mostRows)]
 	}
 	for _, c := range clients {
 		name, role, o, s := c.Name, string(c.Role), c.Observed, c.Simulated
@@ -97,9 +197,11 @@ func (p *Page) fit(f *capacity.Forecast) {
 		}[:len(t.headers)]...)
 	}
 	p.gapLine()
+	p.cutNames(t)
 	p.table(t)
-	if more := len(f.Fit.Clients) - len(clients); more > 0 {
-		p.line("Not shown: %d more clients. -o wide lists all.", more)
+	p.gapLine()
+	if more := len(f.Clients) - len(clients); more > 0 {
+		p.line("Not shown: %s. -o wide lists all.", words.Count(more, "more client"))
 	}
 	p.line("Each pair is observed|simulated, under the configuration of the time.")
 }

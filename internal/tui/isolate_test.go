@@ -21,8 +21,8 @@ func TestIsolateShowsAndSavesAManifest(t *testing.T) {
 
 	// A tenth of workload-low's 245 seats is 24, which 10 of 255 shares give.
 	s.wants(`suggest isolate`, `i isolate`).press("2").wants(`i isolate`).press("i")
-	s.wants(`Caps account monitoring/prometheus at 24 seats`, `workload-low → isolate-monitoring-prometheus-`, `s save`)
-	s.press("<").wants(`Caps account monitoring/prometheus at 22 seats`).press("y").wants(`kind: PriorityLevelConfiguration`).press("G").wants(`namespace: monitoring`)
+	s.wants(`Caps ServiceAccount monitoring/prometheus at 24 seats`, `workload-low → isolate-monitoring-prometheus-`, `s save`)
+	s.press("<").wants(`Caps ServiceAccount monitoring/prometheus at 22 seats`).press("y").wants(`kind: PriorityLevelConfiguration`).press("G").wants(`namespace: monitoring`)
 
 	s.press("s").wants(`Save as: isolate-monitoring-prometheus-\w+\.yaml`).press("esc").lacks(`Save as`)
 	s.press("s", "ctrl+u", "taken.yaml", "enter").wants(`Not saved: taken.yaml exists already`, `Save as`)

@@ -31,10 +31,10 @@ type window struct {
 
 // levelWindow has a level's sums over a window. Those of time are in seconds.
 type levelWindow struct {
-	name                              string
-	peak, peakBorrowed                int
-	seatSeconds                       float64
-	borrowingSeconds, throttleSeconds float64
+	name                                            string
+	peak, peakBorrowed                              int
+	seatSeconds, inUseSeconds                       float64
+	borrowingSeconds, throttleSeconds, queueSeconds float64
 }
 
 // Observe takes in the next moment.
@@ -80,6 +80,9 @@ func (w *window) level(name string) *levelWindow {
 
 func (w *levelWindow) add(l *usage.Level, seconds float64) {
 	w.peak, w.seatSeconds = max(w.peak, l.DemandNow()), w.seatSeconds+float64(l.DemandNow())*seconds
+	if w.inUseSeconds += float64(l.SeatsInUse.Value) * seconds; l.Queued.Value > 0 {
+		w.queueSeconds += seconds
+	}
 	// One request may be wider than its level, and runs without borrowing.
 	if over := l.SeatsInUse.Value - l.NominalSeats.Value; over > 0 && l.NominalSeats.Known && l.Executing.Value > 1 {
 		w.peakBorrowed, w.borrowingSeconds = max(w.peakBorrowed, over), w.borrowingSeconds+seconds
@@ -87,4 +90,13 @@ func (w *levelWindow) add(l *usage.Level, seconds float64) {
 	if l.Queued.Value > 0 || l.RejectedPerSecond.Value > 0 {
 		w.throttleSeconds += seconds
 	}
+}
+
+// neededSeconds leaves out a queue that stood for most of a window. Its length tells how many
+// workers the clients have, and not how many seats would serve them.
+func (w *levelWindow) neededSeconds(window float64) float64 {
+	if w.queueSeconds > window/2 {
+		return w.inUseSeconds
+	}
+	return w.seatSeconds
 }

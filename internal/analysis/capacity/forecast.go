@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/fit"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/simulate"
 	"github.com/kubectlapf/kubectl-apf/internal/loadspec"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -27,6 +28,10 @@ type Fit struct {
 	End     time.Time      `json:"end"`
 	Clients []FittedClient `json:"clients"`
 	Doubts  []fit.Doubt    `json:"doubts"`
+
+	// Incident is nil for a normal period.
+	Incident *postmortem.Incident `json:"-"`
+	Evidence postmortem.Evidence  `json:"-"`
 }
 
 // FittedClient is one row of a Fit.
@@ -37,6 +42,8 @@ type FittedClient struct {
 	Users     int          `json:"users"`
 	Observed  fit.Behavior `json:"observed"`
 	Simulated fit.Behavior `json:"simulated"`
+	// Minor is set for a client that is exempt or sent nothing, and is neither cause nor victim.
+	Minor bool `json:"-"`
 }
 
 // FitOf is what a report tells of a model.
@@ -44,7 +51,11 @@ func FitOf(m *fit.Model) *Fit {
 	f := &Fit{Start: m.Start, End: m.End, Clients: []FittedClient{}, Doubts: append([]fit.Doubt{}, m.Doubts...)}
 	for i, c := range m.Clients {
 		spec := &m.Workload.Clients[i]
-		f.Clients = append(f.Clients, FittedClient{c.Name, c.Role, spec.Request.Kind().String(), len(spec.Copies), c.Observed, c.Simulated})
+		schema, o := m.Config.Classify(spec.Copies[0], &spec.Request), c.Observed
+		exempt := schema != nil && schema.Level != nil && schema.Level.Type() == model.TypeExempt
+		silent := o.ServedPerSecond.Value+o.RejectedPerSecond.Value+o.MeanSeats.Value+o.MeanQueued.Value == 0
+		minor := (exempt || silent) && c.Role != fit.RoleCulprit && c.Role != fit.RoleVictim
+		f.Clients = append(f.Clients, FittedClient{c.Name, c.Role, spec.Request.Kind().String(), len(spec.Copies), c.Observed, c.Simulated, minor})
 	}
 	return f
 }

@@ -61,6 +61,8 @@ type Level struct {
 	PeakDemand   int              `json:"peakDemandSeats"`
 	// SustainedDemand is the mean over ten seconds that was reached for a twentieth of the time, and at least twice.
 	SustainedDemand float64 `json:"sustainedDemandSeats"`
+	// SustainedNeed is the same without any standing queue. Shares are proposed from it.
+	SustainedNeed float64 `json:"sustainedNeedSeats"`
 	// Headroom is the nominal seats less the sustained demand.
 	Headroom model.Maybe[float64] `json:"headroomSeats"`
 	// PeakBorrowed is the most seats in use beyond the nominal ones, and Borrowing the part of the time with any.
@@ -73,7 +75,7 @@ type Level struct {
 	Short          bool             `json:"short"`
 	Shares         int              `json:"shares"`
 	ProposedShares model.Maybe[int] `json:"proposedShares"`
-	// StaysShort is set if its sustained demand exceeds even the proposed seats.
+	// StaysShort is set if its sustained need exceeds even the proposed seats.
 	StaysShort bool `json:"staysShort"`
 }
 
@@ -127,13 +129,14 @@ func abnormal(report *postmortem.Report) []postmortem.Period {
 type timedMean struct{ seats, seconds float64 }
 
 func (r *Review) measure(windows []window, containing []string) {
-	sums, means := map[string]levelWindow{}, map[string][]timedMean{}
+	sums, means, needs := map[string]levelWindow{}, map[string][]timedMean{}, map[string][]timedMean{}
 	for i := range windows {
 		for _, l := range windows[i].levels {
 			sum := sums[l.name]
 			sum.peak, sum.peakBorrowed = max(sum.peak, l.peak), max(sum.peakBorrowed, l.peakBorrowed)
 			sum.borrowingSeconds, sum.throttleSeconds = sum.borrowingSeconds+l.borrowingSeconds, sum.throttleSeconds+l.throttleSeconds
 			sums[l.name], means[l.name] = sum, append(means[l.name], timedMean{l.seatSeconds / windows[i].seconds, windows[i].seconds})
+			needs[l.name] = append(needs[l.name], timedMean{l.neededSeconds(windows[i].seconds) / windows[i].seconds, windows[i].seconds})
 		}
 	}
 	for _, configured := range r.Config.Levels {
@@ -141,6 +144,7 @@ func (r *Review) measure(windows []window, containing []string) {
 		l := Level{
 			Name: configured.Name, Exempt: configured.Type() == model.TypeExempt, Shares: configured.Shares(), PeakDemand: sum.peak,
 			SustainedDemand: sustained(means[configured.Name], r.NormalSeconds), Throttling: sum.throttleSeconds / r.NormalSeconds,
+			SustainedNeed: sustained(needs[configured.Name], r.NormalSeconds),
 		}
 		l.Cap = !l.Exempt && (isCap(configured) || slices.Contains(containing, l.Name))
 		if !l.Exempt && r.Config.Concurrency.Basis != model.BasisAssumed {

@@ -126,3 +126,17 @@ func TestAnIsolatedClientGetsNoMoreSeats(t *testing.T) {
 		t.Errorf("%s: %+v", r.Verdict, levelOf(r, plan.Name))
 	}
 }
+
+// A quarter more than the 49 seats in use is 62, which takes 26 shares, however long the queue.
+func TestAStandingQueueAsksForNoShares(t *testing.T) {
+	for _, queuedEach := range []int{1, 4} {
+		d := newDay()
+		d.Crowd(global, "job", 49, 1, queuedEach)
+		d.Run(d.timeline.Observe, 40)
+		report := d.timeline.Report()
+		report.Evidence.Configured, report.Incidents = true, nil // Whoever is blamed for it.
+		if r := d.demand.Review(report, postmortem.FromSamples); r.Proposed()[global] != 26 {
+			t.Errorf("with %d queued each: %s, %+v", queuedEach, r.Verdict, levelOf(r, global))
+		}
+	}
+}

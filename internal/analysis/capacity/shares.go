@@ -32,7 +32,7 @@ func (r *Review) propose() Verdict {
 	wanted, spare := make([]int, len(r.Levels)), make([]int, len(r.Levels))
 	for i := range r.Levels {
 		if l := &r.Levels[i]; l.Short {
-			wanted[i] = max(r.sharesFor(math.Ceil(margin*max(l.SustainedDemand, float64(l.NominalSeats.Value))))-l.Shares, 1)
+			wanted[i] = max(r.sharesFor(math.Ceil(margin*max(l.SustainedNeed, float64(l.NominalSeats.Value))))-l.Shares, 1)
 		} else {
 			spare[i] = r.spareShares(l)
 		}
@@ -52,7 +52,7 @@ func (r *Review) propose() Verdict {
 	for i, loss := range apportion(sum(gains), spare) {
 		l := &r.Levels[i]
 		l.ProposedShares = model.Maybe[int]{Value: l.Shares + gains[i] - loss, Known: gains[i] != loss}
-		l.StaysShort = l.Short && float64(model.NominalSeats(r.Config.Concurrency.Seats, l.ProposedShares.Value, r.Config.TotalShares())) < l.SustainedDemand
+		l.StaysShort = l.Short && float64(model.NominalSeats(r.Config.Concurrency.Seats, l.ProposedShares.Value, r.Config.TotalShares())) < l.SustainedNeed
 	}
 	return Rebalance
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/fit"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/suggest"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
@@ -20,6 +21,9 @@ type Goal struct {
 	Level string
 }
 
+// Aim is the latency at which a prediction meets the Target with a margin for error.
+func (g Goal) Aim() time.Duration { return time.Duration(victimMargin * float64(g.Target)) }
+
 // Outcome is how a search ended.
 type Outcome string
 
@@ -33,6 +37,8 @@ const (
 	// NotAPF is trouble that no FlowSchema or level can end, such as a slow webhook.
 	NotAPF    Outcome = "not-apf"
 	Contained Outcome = "contained"
+	// Fixed is an incident that a change ended while it lasted.
+	Fixed Outcome = "already-fixed"
 	// Doubtful is evidence that no prediction can rest on.
 	Doubtful Outcome = "doubtful"
 	NoVictim Outcome = "no-victim"
@@ -46,6 +52,13 @@ type Result struct {
 	Goal    Goal
 	// Incident is nil with NoIncident.
 	Incident *diagnose.Incident
+	// FixedBy is set with Fixed.
+	FixedBy *postmortem.Attempt
+	// Others are the period's incidents that the search was not for.
+	Others []*postmortem.Incident
+	// Evidence and At lead a recipe to the configuration that the search used. With no paths, that was the cluster's.
+	Evidence postmortem.Evidence
+	At       time.Time
 	Doubts   []fit.Doubt
 	// Tried counts the candidates that were simulated.
 	Tried int
@@ -63,8 +76,14 @@ type Option struct {
 	// Victims have the worst off first.
 	Victims, Culprits []Prediction
 	// Kept is the least part of its throughput that a culprit keeps.
-	Kept      model.Maybe[float64]
-	MeetsGoal bool
+	Kept model.Maybe[float64]
+	// HasMargin is set if it would meet the goal even with the usual error of a prediction.
+	MeetsGoal, HasMargin bool
+}
+
+// IsGentlerThan reports whether it meets the goal and leaves the culprit clearly more.
+func (o *Option) IsGentlerThan(other *Option) bool {
+	return o.MeetsGoal && o.Kept.Value >= other.Kept.Value+0.05
 }
 
 // Prediction is one client's requests of one kind. Before and After are both simulated.
@@ -95,13 +114,14 @@ func (p *Prediction) Kept() model.Maybe[float64] {
 
 // RuledOut is the result for an incident that no search can help with, and otherwise nil.
 // A contained client is worth a search only for a stated goal, since it may still take others' CPU.
-func RuledOut(incident *diagnose.Incident, goal Goal) *Result {
-	r := &Result{Goal: goal, Incident: incident}
+func RuledOut(incident *postmortem.Incident, goal Goal) *Result {
 	if incident == nil {
-		r.Outcome = NoIncident
-		return r
+		return &Result{Goal: goal, Outcome: NoIncident}
 	}
+	r := &Result{Goal: goal, Incident: &incident.Incident, FixedBy: incident.FixedBy()}
 	switch d := &incident.Diagnosis; {
+	case r.FixedBy != nil:
+		r.Outcome = Fixed
 	case d.Kind == diagnose.KindContained && len(goal.Protect) == 0 && goal.Target == 0:
 		r.Outcome = Contained
 	case d.Level == nil, d.Level.IsExempt(),

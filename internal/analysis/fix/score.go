@@ -65,12 +65,13 @@ func (s score) risk() float64 {
 	return steps(max(s.victims, s.culprit))
 }
 
+// tenthsKept stops at nine: the last tenth of its throughput is not worth a larger level, in which errors of the model weigh more.
+func (c *candidate) tenthsKept() float64 { return min(math.Round(10*c.Kept.Value), 9) }
+
 // better puts first the safer candidate, then the smaller kind of change, and then the one that costs the culprit less.
 func better(a, b *candidate) int {
-	// The last tenth of its throughput is not worth a larger level, in which errors of the model weigh more.
-	tenths := func(c *candidate) float64 { return min(math.Round(10*c.Kept.Value), 9) }
 	return cmp.Or(cmp.Compare(a.tier(), b.tier()), cmp.Compare(a.risk(), b.risk()), cmp.Compare(steps(a.allVictims), steps(b.allVictims)),
-		cmp.Compare(a.family, b.family), cmp.Compare(tenths(b), tenths(a)), cmp.Compare(a.size, b.size))
+		cmp.Compare(a.family, b.family), cmp.Compare(b.tenthsKept(), a.tenthsKept()), cmp.Compare(a.size, b.size))
 }
 
 // unseenDelay, in seconds, is what a victim may still lose if no core is left free: one time slice of Go's scheduler.

@@ -227,7 +227,7 @@ func (s *search) try(ctx context.Context, c *candidate) error {
 	slices.SortStableFunc(c.Victims, func(a, b Prediction) int { return cmp.Compare(s.allowanceUsed(&b), s.allowanceUsed(&a)) })
 	c.Kept = leastKept(c.Culprits)
 	c.score = s.scoreOf(&c.Option, unseenDelay(s.workload.Contention, after))
-	c.MeetsGoal = c.meets()
+	c.MeetsGoal, c.HasMargin = c.meets(), c.meetsWithMargin()
 	return nil
 }
 
@@ -245,7 +245,8 @@ func (s *search) choose(r *Result, tried []*candidate) {
 		return !c.isSafe() || !c.meets() && !slices.ContainsFunc(c.Victims, func(p Prediction) bool { return p.isHelped() })
 	})
 	slices.SortFunc(tried, better)
-	for _, c := range tried {
+	for i := range tried {
+		c := tried[i]
 		if r.Best != nil && !isAlternative(c.Steps, r.Best.Steps) {
 			continue
 		}
@@ -261,7 +262,21 @@ func (s *search) choose(r *Result, tried []*candidate) {
 		default:
 			r.Outcome, r.Plan, r.Best = Missed, plan, &c.Option
 		}
+		if r.Best == &c.Option && s.Target > 0 {
+			gentlestFirst(tried[i+1:], r.Best)
+		}
 	}
+}
+
+// gentlestFirst offers next what the margin for error has cost the culprit.
+func gentlestFirst(rest []*candidate, best *Option) {
+	gain := func(c *candidate) float64 {
+		if !c.IsGentlerThan(best) {
+			return -1
+		}
+		return c.tenthsKept()
+	}
+	slices.SortStableFunc(rest, func(a, b *candidate) int { return cmp.Compare(gain(b), gain(a)) })
 }
 
 // isAlternative wants another recipe or size, and one that a command can write.

@@ -193,3 +193,11 @@ func TestNothingIsPredictedInDoubtOrWithoutAVictim(t *testing.T) {
 	s.victim(shop, getPod).Doubts = []fit.Doubt{{Kind: fit.TooShort}}
 	want(t, s.search(t, fix.Goal{}), "doubtful")
 }
+
+// Three seats take 10.6 ms and four 15 ms. Both meet 25 ms without the margin, and four serve all that the cores can.
+func TestTheNextBestIsTheGentlestThatMeetsATarget(t *testing.T) {
+	r := onFourCores().flood(runner).victim(shop, getPod).search(t, fix.Goal{Target: 25 * time.Millisecond})
+	if r.Next.Steps[0].Seats != 4 || !r.Next.IsGentlerThan(r.Best) || r.Next.HasMargin {
+		t.Errorf("the next best is %+v", r.Next)
+	}
+}

@@ -97,6 +97,16 @@ type Incident struct {
 // Period is the time that it lasted.
 func (i *Incident) Period() Period { return Period{i.Start, i.End} }
 
+// FixedBy is the change that ended it, or nil.
+func (i *Incident) FixedBy() *Attempt {
+	for n := range i.Changes {
+		if i.Changes[n].Effect == EffectHelped {
+			return &i.Changes[n]
+		}
+	}
+	return nil
+}
+
 // NamedByProgram marks a report of the server's own log. No command can isolate a program.
 func (r *Report) NamedByProgram() {
 	for n := range r.Incidents {

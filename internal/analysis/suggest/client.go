@@ -85,7 +85,12 @@ func (c Client) subject() flowcontrol.Subject {
 	return model.GroupSubject(c.Groups[0])
 }
 
-func (c Client) String() string { return model.DescribeSubject(new(c.subject())) }
+func (c Client) String() string {
+	if c.subject().ServiceAccount != nil {
+		return "ServiceAccount " + model.ShortUser(c.User)
+	}
+	return model.DescribeSubject(new(c.subject()))
+}
 
 // Identity is the real client, not an impersonated one. For a group it is a member whom nothing else names.
 func (c Client) Identity() model.Identity {

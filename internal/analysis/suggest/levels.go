@@ -106,6 +106,7 @@ func (d *draft) addLevel(name string, shares, added int, s shape, about string) 
 			LimitResponse: flowcontrol.LimitResponse{Type: flowcontrol.LimitResponseTypeQueue, Queuing: queuing},
 		},
 	}}
+	setIntendedSeats(&level.ObjectMeta, seats)
 	model.DropUnsupportedFields(level, d.base.Version)
 	if !d.base.Version.Has(model.Borrowing) {
 		about = "On this release its seats are fixed."

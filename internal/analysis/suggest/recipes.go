@@ -89,12 +89,20 @@ func (m Move) start(recipe string, config *model.Config) (d *draft, r route, err
 	return d, r, err
 }
 
-// what is "account shop/operator", or "list pods of account shop/operator".
-func (m Move) what(d *draft, r route) string {
+// what is "ServiceAccount shop/operator", or "shop/operator's list pods".
+func (m Move) what() string {
 	if m.Request == nil {
 		return m.Client.String()
 	}
-	return fmt.Sprintf("some requests of %s (%s)", m.Client, words.Phrases(d.setOf(r.wanted).Describe()))
+	var kinds []string
+	for _, q := range append([]model.Request{*m.Request}, m.OtherTypes...) {
+		kind := q.Kind().String()
+		if q.Namespace != "" && q.Resource != "namespaces" {
+			kind += " in " + q.Namespace
+		}
+		kinds = append(kinds, kind)
+	}
+	return cmp.Or(model.ShortUser(m.Client.User), m.Client.String()) + "'s " + words.List(kinds, len(kinds))
 }
 
 // finishRoute adds the one route of a recipe.
@@ -126,7 +134,7 @@ func isolate(config *model.Config, m Move) (*draft, error) {
 		if err := checkLimiting(d.base.Level(m.Level)); err != nil {
 			return nil, err
 		}
-		d.Summary = fmt.Sprintf("Moves %s to the level %s.", m.what(d, r), m.Level)
+		d.Summary = fmt.Sprintf("Moves %s to the level %s.", m.what(), m.Level)
 		d.warnUnlessCapped(d.base.Level(m.Level))
 		return d.finishRoute(r)
 	}
@@ -136,7 +144,7 @@ func isolate(config *model.Config, m Move) (*draft, error) {
 	}
 	seats := d.addLevel(r.level, shares, shares, shape{borrowingLimitPercent: new(int32(0)), manyFlows: m.Client.User == ""},
 		"It neither lends nor borrows, so that is also its upper limit.")
-	d.Summary = fmt.Sprintf("Caps %s at %s.", m.what(d, r), words.Count(seats, "seat"))
+	d.Summary = fmt.Sprintf("Caps %s at %s.", m.what(), words.Count(seats, "seat"))
 	if seats != m.Seats {
 		d.warn("Shares are whole numbers, and the nearest that they come to %s is %d.", words.Count(m.Seats, "seat"), seats)
 	}
@@ -176,7 +184,7 @@ func reserve(config *model.Config, m Move) (*draft, error) {
 	}
 	if m.Level != "" {
 		level := d.base.Level(m.Level)
-		d.Summary = fmt.Sprintf("Moves %s to the level %s.", m.what(d, r), m.Level)
+		d.Summary = fmt.Sprintf("Moves %s to the level %s.", m.what(), m.Level)
 		if level.Type() == model.TypeExempt {
 			d.warn("Nothing limits requests in %s, so they can overload the server.", m.Level)
 			return d.finishRoute(r)
@@ -189,7 +197,7 @@ func reserve(config *model.Config, m Move) (*draft, error) {
 		return nil, err
 	}
 	seats := d.addLevel(r.level, shares, shares, shape{manyFlows: m.Client.User == ""}, "It never lends them, and may borrow more.")
-	d.Summary = fmt.Sprintf("Reserves %s for %s.", words.Count(seats, "seat"), m.what(d, r))
+	d.Summary = fmt.Sprintf("Reserves %s for %s.", words.Count(seats, "seat"), m.what())
 	if seats != m.Seats {
 		d.warn("Shares are whole numbers, and the nearest that they come to at least %s is %d.", words.Count(m.Seats, "seat"), seats)
 	}

@@ -37,6 +37,9 @@ func setShares(config *model.Config, shares map[string]int) (*draft, error) {
 	for i := range d.Objects {
 		o := &d.Objects[i]
 		was, is := d.base.Level(o.Level.Name), after.Level(o.Level.Name)
+		if metav1.HasAnnotation(o.Level.ObjectMeta, SeatsAnnotation) {
+			setIntendedSeats(&o.Level.ObjectMeta, is.Seats.Value.Nominal)
+		}
 		changes = append(changes, fmt.Sprintf("%s from %d to %d", is.Name, was.Shares(), is.Shares()))
 		o.Comments = slices.Insert(o.Comments, 0, fmt.Sprintf("With %d of all %d shares it has %d of each apiserver's %d seats, and not %d.",
 			is.Shares(), after.TotalShares(), is.Seats.Value.Nominal, after.Concurrency.Seats, was.Seats.Value.Nominal))

@@ -15,7 +15,7 @@ import (
 
 // commonSilenceReasons complete "lint's RULE is silenced: ". Any other finding on a new object refuses the plan.
 var commonSilenceReasons = map[lint.Rule]string{
-	lint.TooFewSeats:        "this is the size that was asked for",
+	lint.TooFewSeats:        "the level is meant to have this size",
 	lint.QueueTooDeep:       "the seats have to come from the other levels",
 	lint.LeasesUnprotected:  "not every client elects a leader; for one that does, add suggest protect",
 	lint.ShadowedSchema:     "it is meant to take over those requests",
