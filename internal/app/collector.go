@@ -1,6 +1,7 @@
 package app
 
 import (
+	"math"
 	"os"
 	"runtime/debug"
 )
@@ -13,6 +14,10 @@ func SaveMemory() (restore func()) { return tuneCollector(20, 60<<20) }
 // saveTime tunes it for a stream of samples, which leaves much garbage and keeps little.
 // The limit keeps the whole process under 200 MB.
 func saveTime() (restore func()) { return tuneCollector(400, 150<<20) }
+
+// staySmall tunes it for a process that is mostly idle, where collecting often costs little.
+// It sets no limit, since the heap of many servers in trouble could be above any.
+func staySmall() (restore func()) { return tuneCollector(40, math.MaxInt64) }
 
 // tuneCollector sets what GOGC and GOMEMLIMIT do. The limit is soft.
 func tuneCollector(percent int, limit int64) (restore func()) {

@@ -76,6 +76,7 @@ func (a *App) retryLive(t StreamOptions, o *configSource) observed.Source {
 
 // Run announces events until the context ends. Incidents that are open then are left so.
 func (m *Monitor) Run(ctx context.Context, announce func(*diagnose.Event)) error {
+	defer staySmall()()
 	return m.source.Run(ctx, func(sample observed.Sample) {
 		m.mu.Lock()
 		events := m.tracker.Observe(sample)
