@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/source/apiserver"
 )
 
@@ -20,6 +21,13 @@ type App struct {
 	Connect func() (client *apiserver.Client, name string, err error)
 	// DefaultNamespace is that of the context.
 	DefaultNamespace func() string
+	// ClusterFlags name the cluster in a printed command, if it is one of a fleet.
+	ClusterFlags string
+
+	// inputs is nil outside a fleet.
+	inputs *sharedInputs
+	// version is that of the configuration last read.
+	version model.Maybe[model.Version]
 
 	tempMu sync.Mutex
 	temp   string

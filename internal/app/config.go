@@ -133,6 +133,7 @@ func (a *App) read(ctx context.Context, o *configSource, metrics bool) (*Config,
 
 func (a *App) configOf(o *configSource, state *apiserver.State, exported []model.ManifestObject) (*Config, error) {
 	a.noteUnknowns(state)
+	a.version = model.Some(state.Version)
 
 	scraped := cmp.Or(state.Metrics, &observed.Metrics{})
 	total := o.concurrency.Or(model.ReadConcurrency(state.Objects, state.Version, scraped.Limits)).Or(model.Some(model.DefaultConcurrency))

@@ -30,12 +30,14 @@ func (a *App) readFiles(f ConfigOptions) (*manifest.Files, error) {
 		}
 		return &manifest.Files{}, nil
 	}
-	files, err := manifest.Read(f.Files, a.Stdin, f.Local)
-	if err != nil {
-		return nil, err
-	}
-	a.Warn(abridged(files.Warnings)...)
-	return files, nil
+	return readOnce(a, fmt.Sprintf("%#v %t", f.Files, f.Local), func(a *App) (*manifest.Files, error) {
+		files, err := manifest.Read(f.Files, a.Stdin, f.Local)
+		if err != nil {
+			return nil, err
+		}
+		a.Warn(abridged(files.Warnings)...)
+		return files, nil
+	})
 }
 
 // adoptExport makes a cluster's export the base, in the release that it fits unless one was named.

@@ -21,6 +21,7 @@ func (a *globals) addCompletions(root *cobra.Command) {
 		"by":              fixed(asStrings(traffic.Groupings)...),
 		"sort-by":         fixed(asStrings(traffic.Orders)...),
 		"context":         a.completeContext,
+		"contexts":        a.completeContexts,
 		"fail-on":         fixed(thresholds...),
 		"ignore":          completeRules,
 		"kube-version":    fixed(releases()...),
@@ -62,6 +63,17 @@ func offer(typed string, candidates []string) ([]cobra.Completion, cobra.ShellCo
 		return !strings.HasPrefix(candidate, typed) || !plainWord.MatchString(candidate)
 	})
 	return slices.Compact(fitting), cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeList completes the last item of a list with commas, and offers none twice.
+func completeList(typed string, complete func(last string) ([]cobra.Completion, cobra.ShellCompDirective)) ([]cobra.Completion, cobra.ShellCompDirective) {
+	start := strings.LastIndex(typed, ",") + 1
+	items, directive := complete(typed[start:])
+	items = slices.DeleteFunc(items, func(item string) bool { return slices.Contains(strings.Split(typed[:start], ","), item) })
+	for i := range items {
+		items[i] = typed[:start] + items[i]
+	}
+	return items, directive
 }
 
 func fixed(candidates ...string) cobra.CompletionFunc {

@@ -2,17 +2,21 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/pflag"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // OIDC, and the advice on retired providers.
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/kubectlapf/kubectl-apf/internal/app"
 	"github.com/kubectlapf/kubectl-apf/internal/buildinfo"
 	"github.com/kubectlapf/kubectl-apf/internal/source/apiserver"
 )
@@ -96,4 +100,73 @@ func errNoCluster(raw clientcmdapi.Config) error {
 func (a *globals) defaultNamespace() string {
 	namespace, _, _ := a.kube.ToRawKubeConfigLoader().Namespace() // Without one, requests are in "default".
 	return namespace
+}
+
+// fleetConnector connects to several contexts of one kubeconfig, which is read once.
+type fleetConnector struct {
+	*globals
+	raw clientcmdapi.Config
+
+	// terminal is held by the credential plugin that may prompt.
+	terminal sync.Mutex
+	// terminalLost is set once a plugin has been given up, and may still be reading the terminal.
+	terminalLost bool
+	// saving is held to write a refreshed token to the kubeconfig, since client-go fails if that is locked.
+	saving sync.Mutex
+}
+
+// cluster leaves a fault in the context's settings to Connect, so that it hides no other context.
+func (f *fleetConnector) cluster(name string) app.Cluster {
+	overrides := &clientcmd.ConfigOverrides{Timeout: *f.kube.Timeout}
+	overrides.Context.Namespace = *f.kube.Namespace
+	overrides.ClusterInfo.InsecureSkipTLSVerify, overrides.ClusterInfo.DisableCompression = *f.kube.Insecure, *f.kube.DisableCompression
+	if f.kube.Impersonate != nil { // Or else takeSubject has taken it.
+		user := &overrides.AuthInfo
+		user.Impersonate, user.ImpersonateGroups, user.ImpersonateUID = *f.kube.Impersonate, *f.kube.ImpersonateGroup, *f.kube.ImpersonateUID
+	}
+	loader := clientcmd.NewNonInteractiveClientConfig(f.raw, name, overrides, f.kube.ToRawKubeConfigLoader().ConfigAccess())
+	namespace, _, _ := loader.Namespace() // ClientConfig has the same error.
+	config, err := loader.ClientConfig()
+	if err == nil {
+		config.UserAgent = buildinfo.Get().UserAgent()
+		config.ExecProvider = config.ExecProvider.DeepCopy() // Contexts can share a user.
+		config.AuthConfigPersister = serialPersister{config.AuthConfigPersister, &f.saving}
+	}
+	return app.Cluster{Context: name, Namespace: namespace, Flags: f.flagsFor(name), Connect: func(ctx context.Context) (*apiserver.Client, error) {
+		if clientcmd.IsEmptyConfig(err) {
+			return nil, errors.New("the context names no cluster that the kubeconfig has\nCheck it with kubectl config get-contexts")
+		} else if err != nil {
+			return nil, fmt.Errorf("cannot use the context: %s\nCheck it with kubectl config get-contexts", kubeconfigFault(err))
+		}
+		return f.login(ctx, name, config)
+	}}
+}
+
+// login gives a credential plugin that may prompt one turn at the terminal. No server is waited for during a turn.
+func (f *fleetConnector) login(ctx context.Context, name string, config *rest.Config) (*apiserver.Client, error) {
+	exec := config.ExecProvider
+	mayPrompt := exec != nil && exec.InteractiveMode != clientcmdapi.NeverExecInteractiveMode && f.attended()
+	client, err := apiserver.New(config, mayPrompt)
+	if err != nil || !mayPrompt {
+		return client, err
+	}
+	f.terminal.Lock()
+	defer f.terminal.Unlock()
+	defer client.DisableInteractiveAuth()
+	if !f.terminalLost {
+		f.note(name + ": getting credentials")
+		f.terminalLost, err = client.Login(ctx)
+	}
+	return client, err
+}
+
+type serialPersister struct {
+	rest.AuthProviderConfigPersister
+	mu *sync.Mutex
+}
+
+func (p serialPersister) Persist(config map[string]string) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.AuthProviderConfigPersister.Persist(config)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/diff"
 	"github.com/kubectlapf/kubectl-apf/internal/app"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/render"
@@ -51,6 +52,9 @@ The exit code is 1 if there is a difference.`,
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			d.Subject, d.Delete.Value, d.Delete.Known = a.takeSubject(), deleted, cmd.Flags().Changed("delete")
+			if a.fleet.given() {
+				return runFleet(cmd.Context(), a, output, render.DiffView, func(a *app.App) (*app.Result[*diff.Report], error) { return a.Diff(cmd.Context(), d) })
+			}
 			r, err := a.app.Diff(cmd.Context(), d)
 			return printResult(a.console, output, r, err, (*render.Page).Diff)
 		},

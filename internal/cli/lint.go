@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -39,7 +38,13 @@ To silence rules for one object, list their IDs, with commas, in its annotation
   kubectl apf lint --local --kube-version=1.34 -f examples/ --fail-on=error`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			r, err := a.app.Lint(cmd.Context(), config, ignore, lint.Severity(failOn))
+			work := func(a *app.App) (*app.Result[*lint.Report], error) {
+				return a.Lint(cmd.Context(), config, ignore, lint.Severity(failOn))
+			}
+			if a.fleet.given() {
+				return runFleet(cmd.Context(), a, output, render.LintView, work)
+			}
+			r, err := work(a.app)
 			return printResult(a.console, output, r, err, (*render.Page).Findings)
 		},
 	}
@@ -74,11 +79,5 @@ func (r *ruleList) Set(list string) error {
 
 // completeRules completes the last ID of a list.
 func completeRules(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	start := strings.LastIndex(typed, ",") + 1
-	ids, directive := offer(typed[start:], lint.RuleIDs())
-	ids = slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(lint.SplitIDs(typed[:start]), id) })
-	for i := range ids {
-		ids[i] = typed[:start] + ids[i]
-	}
-	return ids, directive
+	return completeList(typed, func(last string) ([]cobra.Completion, cobra.ShellCompDirective) { return offer(last, lint.RuleIDs()) })
 }

@@ -72,14 +72,18 @@ func (a *globals) execute(ctx context.Context, root *cobra.Command) error {
 // globals is what all commands share.
 type globals struct {
 	console
-	kube *genericclioptions.ConfigFlags
-	app  *app.App
+	kube  *genericclioptions.ConfigFlags
+	app   *app.App
+	fleet fleetFlags
+	// attended reports whether a person could see or answer a prompt.
+	attended func() bool
 	// mustFinish is set by a command that has work to do after an interrupt, such as restoring the terminal.
 	mustFinish atomic.Bool
 }
 
 func newGlobals(streams genericiooptions.IOStreams) *globals {
 	a := &globals{console: console{streams}, kube: genericclioptions.NewConfigFlags(true)}
+	a.attended = func() bool { return printers.IsTerminal(a.In) || printers.IsTerminal(a.ErrOut) }
 	a.app = &app.App{
 		Stdin: streams.In, Warn: a.warn, Note: a.note, DefaultNamespace: a.defaultNamespace,
 		Connect: func() (*apiserver.Client, string, error) { return a.connect(printers.IsTerminal(a.ErrOut)) },
@@ -114,13 +118,13 @@ by whom, where a request lands and why. It never changes a cluster.`,
 	root.SetFlagErrorFunc(usageError)
 	a.addConnectionFlags(root.PersistentFlags())
 	root.AddCommand(
-		newTop(a),
+		a.withFleet(newTop(a)),
 		newMonitor(a),
 		newExplain(a),
 		newLadder(a),
 		newLevels(a),
-		newLint(a),
-		newDiff(a),
+		a.withFleet(newLint(a)),
+		a.withFleet(newDiff(a)),
 		newSuggest(a),
 		newReport(a),
 		newTraffic(a),

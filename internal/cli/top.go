@@ -103,6 +103,9 @@ func (t *topCommand) run(ctx context.Context) error {
 	messages := &messages{stderr: t.ErrOut}
 	t.OnScreen = !t.once && t.output == outputFlags{} && redraws(t.Out)
 	t.Follow, t.Status = t.duration > 0 || t.Record != "" && !t.once, messages.say
+	if t.fleet.given() {
+		return t.runOnFleet(ctx)
+	}
 	if t.OnScreen {
 		defer redirectStderr(messages)()
 	}
@@ -134,11 +137,13 @@ func (t *topCommand) show(ctx context.Context, stream *app.Stream, messages *mes
 }
 
 // clusterFlags keep a pasted command from going to another cluster than the one on screen.
-func (a *globals) clusterFlags() (flags string) {
+func (a *globals) clusterFlags() string { return a.flagsFor(*a.kube.Context) }
+
+func (a *globals) flagsFor(name string) (flags string) {
 	if path := *a.kube.KubeConfig; path != "" {
 		flags += " --kubeconfig=" + words.ShellQuote(path)
 	}
-	if name := *a.kube.Context; name != "" {
+	if name != "" {
 		flags += " --context=" + words.ShellQuote(name)
 	}
 	return flags
@@ -150,32 +155,40 @@ type observer interface {
 	Snapshot() *diagnose.Snapshot
 }
 
-func (t *topCommand) report(ctx context.Context, stream *app.Stream) error {
+// observe runs the stream to its end, and gives the moment to report.
+func observe(ctx context.Context, stream *app.Stream) (snapshot *diagnose.Snapshot, source string, err error) {
 	var seen observer = &diagnose.Monitor{}
 	if stream.SpansTime {
 		seen = &diagnose.Worst{}
 	}
 	if err := stream.Run(ctx, seen.Observe); err != nil {
-		return err
+		return nil, "", err
 	}
-	snapshot := seen.Snapshot()
-	source := stream.Name
+	snapshot, source = seen.Snapshot(), stream.Name
 	if stream.SpansTime {
 		source = "the worst moment of " + source
 	}
 	if snapshot.Config != nil {
 		source += ", " + render.Concurrency(snapshot.Concurrency())
 	}
+	return snapshot, source, nil
+}
+
+func (t *topCommand) report(ctx context.Context, stream *app.Stream) error {
+	snapshot, source, err := observe(ctx, stream)
+	if err != nil {
+		return err
+	}
 	flags := t.clusterFlags()
 	report := render.NewTopReport(snapshot, flags)
 	if err := emit(t.console, t.output, source, report, func(p *render.Page) { p.Top(snapshot, flags) }); err != nil {
 		return err
 	}
-	return t.reportProblems(snapshot, stream)
+	return reportProblems(snapshot, stream, t.note)
 }
 
 // reportProblems fails a look at live servers of which none gave metrics, unless they merely withhold them.
-func (t *topCommand) reportProblems(snapshot *diagnose.Snapshot, stream *app.Stream) error {
+func reportProblems(snapshot *diagnose.Snapshot, stream *app.Stream, note func(...string)) error {
 	answered := slices.ContainsFunc(snapshot.Servers, func(s usage.Server) bool { return s.Updated.Known })
 	for _, server := range snapshot.Servers {
 		for _, problem := range server.Problems {
@@ -187,11 +200,11 @@ func (t *topCommand) reportProblems(snapshot *diagnose.Snapshot, stream *app.Str
 		case !snapshot.APFEnabled:
 		case len(snapshot.Servers) == 1:
 			for _, problem := range server.Problems {
-				t.note(problem.Part.Unknown() + ": " + problem.Message())
+				note(problem.Part.Unknown() + ": " + problem.Message())
 			}
 		default:
 			for _, same := range render.ByCause(server.Problems) {
-				t.note(server.Name + ": " + render.Problem(same))
+				note(server.Name + ": " + render.Problem(same))
 			}
 		}
 	}

@@ -43,7 +43,7 @@ func (p *Page) Diff(r *diff.Report) {
 		p.caption("Identity: %s", identity(r.Identity.Value))
 	}
 	if r.Before.Version != r.After.Version {
-		p.caption("Version: %s → %s", r.Before.Version, r.After.Version)
+		p.originCaption("Version: %s → %s", r.Before.Version, r.After.Version)
 	}
 	total := Concurrency(r.Before.Concurrency)
 	if r.Before.Seats != r.After.Seats {

@@ -46,7 +46,7 @@ func (p *Page) finding(f *lint.Finding) {
 	if f.Example.Known {
 		labelled("Example", Clean(f.Example.Value.String()))
 		if p.Wide {
-			labelled("See why", Clean(f.Example.Value.Command()))
+			labelled("See why", Clean(f.Example.Value.Command()+p.clusterFlags))
 		}
 	}
 	labelled("Fix", f.Fix)

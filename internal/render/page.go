@@ -16,6 +16,10 @@ type Page struct {
 	// Source says where the configuration came from.
 	Source string
 
+	// inFleet leaves out the captions that only say which cluster this is, and when. clusterFlags name it in a command.
+	inFleet      bool
+	clusterFlags string
+
 	text strings.Builder
 }
 
@@ -137,4 +141,11 @@ func longestWord(text string) (width int) {
 }
 
 // sourceCaption ends a page by naming its source.
-func (p *Page) sourceCaption() { p.caption("Configuration: %s", p.Source) }
+func (p *Page) sourceCaption() { p.originCaption("Configuration: %s", p.Source) }
+
+// originCaption says where or when a report is from, which must not keep a fleet's equal results apart.
+func (p *Page) originCaption(format string, args ...any) {
+	if !p.inFleet {
+		p.caption(format, args...)
+	}
+}

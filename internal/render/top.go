@@ -52,7 +52,7 @@ func (p *Page) Top(s *diagnose.Snapshot, flags string) {
 			p.caption("%s", note)
 		}
 	}
-	p.caption("Source: %s, at %s", p.Source, s.Time.Format(time.RFC3339))
+	p.originCaption("Source: %s, at %s", p.Source, s.Time.Format(time.RFC3339))
 }
 
 func (p *Page) nextStep(d *diagnose.Diagnosis, flags string) {
