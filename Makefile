@@ -109,5 +109,5 @@ DRILL_FLAGS ?= -seeds=1,2,3,4 -incidents=30
 drill: build
 	go run ./hack/drill $(DRILL_FLAGS)
 ifeq ($(origin DRILL_FLAGS),file)
-	go run ./hack/drill -fix -seeds=11,12,13
+	go run ./hack/drill -fix -seeds=21,22,23
 endif
