@@ -74,15 +74,17 @@ func better(a, b *candidate) int {
 		cmp.Compare(a.family, b.family), cmp.Compare(b.tenthsKept(), a.tenthsKept()), cmp.Compare(a.size, b.size))
 }
 
-// unseenDelay, in seconds, is what a victim may still lose if no core is left free: one time slice of Go's scheduler.
+// unseenDelay, in seconds, is what a victim may still lose if LISTs leave no core free: one time slice of Go's scheduler.
 // It is spent before APF and in the client, so no evidence shows it. It decides only mild incidents, which add little more.
-func unseenDelay(contention *loadspec.Contention, after []fit.Behavior) float64 {
+func unseenDelay(workload *loadspec.Workload, after []fit.Behavior) float64 {
 	const timeSlice, mostOfACore = 0.01, 0.75
 	busy := 0.0
-	for _, b := range after {
-		busy += b.MeanCores
+	for i, b := range after {
+		if workload.Clients[i].Request.Verb == "list" { // Other requests soon give their core up.
+			busy += b.MeanCores
+		}
 	}
-	if contention == nil || contention.Cores < 2 || contention.Cores-busy >= mostOfACore {
+	if contention := workload.Contention; contention == nil || contention.Cores < 2 || contention.Cores-busy >= mostOfACore {
 		return 0
 	}
 	return timeSlice

@@ -226,7 +226,7 @@ func (s *search) try(ctx context.Context, c *candidate) error {
 	}
 	slices.SortStableFunc(c.Victims, func(a, b Prediction) int { return cmp.Compare(s.allowanceUsed(&b), s.allowanceUsed(&a)) })
 	c.Kept = leastKept(c.Culprits)
-	c.score = s.scoreOf(&c.Option, unseenDelay(s.workload.Contention, after))
+	c.score = s.scoreOf(&c.Option, unseenDelay(&s.workload, after))
 	c.MeetsGoal, c.HasMargin = c.meets(), c.meetsWithMargin()
 	return nil
 }
