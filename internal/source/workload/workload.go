@@ -3,11 +3,8 @@ package workload
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -17,15 +14,14 @@ import (
 )
 
 // Stdin is the path that means standard input.
-const Stdin = "-"
+const Stdin = yamldoc.Stdin
 
 // The limits of docs/limits.md, besides the simulator's own.
 const (
-	maxBytes     = 2 << 20
-	maxTextBytes = 4096
-	maxClients   = 5000
-	maxCopies    = 100_000
-	maxGroups    = 1000
+	maxBytes   = 2 << 20
+	maxClients = 5000
+	maxCopies  = 100_000
+	maxGroups  = 1000
 )
 
 var (
@@ -45,27 +41,11 @@ type File struct {
 
 // Read reads a workload in YAML or JSON. Its errors give the line, the client and the field.
 func Read(path string, stdin io.Reader) (*File, error) {
-	name, stream := "stdin", stdin
-	if path != Stdin {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, unreadable(path, err)
-		}
-		defer file.Close()
-		name, stream = path, file
-	}
-	data, err := io.ReadAll(io.LimitReader(stream, maxBytes+1))
+	name, data, err := yamldoc.ReadFile(path, stdin, maxBytes+1)
 	if err != nil {
-		return nil, unreadable(name, err)
+		return nil, fmt.Errorf("%w\nName a workload's file, or - for standard input", err)
 	}
 	return Parse(name, data)
-}
-
-func unreadable(name string, err error) error {
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failed.Err
-	}
-	return fmt.Errorf("cannot read %s: %w\nName a workload's file, or - for standard input", name, err)
 }
 
 // Parse reads the bytes of a file.
@@ -79,74 +59,64 @@ func Parse(name string, data []byte) (*File, error) {
 		return nil, err
 	case root == nil:
 		return nil, fmt.Errorf("%s is empty\nA workload has a duration and clients: see 'kubectl apf simulate --help'", name)
-	case written(root, "kind") != "":
+	case yamldoc.Written(root, "kind") != "":
 		return nil, fmt.Errorf("%s is a Kubernetes object, not a workload\nGive a manifest with -f, and a workload as the argument", name)
 	}
 	m := newMapping(name, "", root, workloadFields)
-	m.require("duration", "60s")
+	m.Require("duration", "60s")
 	file := &File{Name: name, Duration: positive(m, "duration", m.duration("duration"))}
-	file.Contention, file.CapSeats, file.WarmStart = readContention(m), m.flag("capSeats"), m.flag("warmStart")
-	switch clients := m.values["clients"]; {
-	case !m.has("clients") || clients.Kind == yaml.SequenceNode && len(clients.Content) == 0:
-		m.fail("clients", "is missing or empty\nList at least one: see 'kubectl apf simulate --help'")
+	file.Contention, file.CapSeats, file.WarmStart = readContention(m), m.Flag("capSeats"), m.Flag("warmStart")
+	switch clients := m.Values["clients"]; {
+	case !m.Has("clients") || clients.Kind == yaml.SequenceNode && len(clients.Content) == 0:
+		m.Fail("clients", "is missing or empty\nList at least one: see 'kubectl apf simulate --help'")
 	case clients.Kind != yaml.SequenceNode:
-		m.fail("clients", "must be a list, and is %s\nStart each client with a dash", describe(clients))
+		m.Fail("clients", "must be a list, and is %s\nStart each client with a dash", yamldoc.Describe(clients))
 	case len(clients.Content) > maxClients:
-		m.fail("clients", "has more than the limit of %d\nWrite similar clients as one, with copies", maxClients)
+		m.Fail("clients", "has more than the limit of %d\nWrite similar clients as one, with copies", maxClients)
 	}
-	if m.err != nil {
-		return nil, m.err
+	if m.Err != nil {
+		return nil, m.Err
 	}
-	if err := file.readClients(m.values["clients"].Content); err != nil {
+	if err := file.readClients(m.Values["clients"].Content); err != nil {
 		return nil, err
 	}
 	return file, nil
 }
 
 func readContention(workload *mapping) *loadspec.Contention {
-	if !workload.has("contention") {
+	if !workload.Has("contention") {
 		return nil
 	}
-	m := newMapping(workload.file, "contention: ", workload.values["contention"], contentionFields)
-	m.require("cores", "8")
-	c := &loadspec.Contention{Cores: positive(m, "cores", m.number("cores", loadspec.MaxCores)), Delay: m.duration("delay"), Spread: m.number("spread", 1)}
+	m := newMapping(workload.File, "contention: ", workload.Values["contention"], contentionFields)
+	m.Require("cores", "8")
+	c := &loadspec.Contention{Cores: positive(m, "cores", m.Number("cores", loadspec.MaxCores)), Delay: m.duration("delay"), Spread: m.Number("spread", 1)}
 	if c.Spread == 1 {
-		m.fail("spread", "must be below 1\nWrite a fraction, such as 0.5")
+		m.Fail("spread", "must be below 1\nWrite a fraction, such as 0.5")
 	}
-	workload.err = cmp.Or(workload.err, m.err)
+	workload.Err = cmp.Or(workload.Err, m.Err)
 	return c
-}
-
-// written is the text of a field, before the fields have been checked.
-func written(node *yaml.Node, field string) string {
-	for i := 0; i < len(node.Content) && node.Kind == yaml.MappingNode; i += 2 {
-		if node.Content[i].Value == field {
-			return followed(node.Content[i+1]).Value
-		}
-	}
-	return ""
 }
 
 func (f *File) readClients(nodes []*yaml.Node) error {
 	numberOf, copies := map[string]int{}, 0
 	for i, node := range nodes {
 		owner := fmt.Sprintf("client %d: ", i+1)
-		if name := written(followed(node), "name"); name != "" {
-			owner = fmt.Sprintf("client %q: ", shortened(name))
+		if name := yamldoc.Written(yamldoc.Followed(node), "name"); name != "" {
+			owner = fmt.Sprintf("client %q: ", yamldoc.Shortened(name))
 		}
-		m := newMapping(f.Name, owner, followed(node), clientFields)
+		m := newMapping(f.Name, owner, yamldoc.Followed(node), clientFields)
 		client := readClient(m, f.Duration)
 		if client.Cores > 0 && f.Contention == nil {
-			m.fail("cores", "has no effect without the server's\nAdd them with no indent, as in contention: {cores: 8}")
+			m.Fail("cores", "has no effect without the server's\nAdd them with no indent, as in contention: {cores: 8}")
 		}
 		if earlier, taken := numberOf[client.Name]; taken {
-			m.fail("name", "%q is that of client %d too\nGive each client its own", shortened(client.Name), earlier)
+			m.Fail("name", "%q is that of client %d too\nGive each client its own", yamldoc.Shortened(client.Name), earlier)
 		}
 		if copies += len(client.Copies); copies > maxCopies {
-			m.fail("copies", "of all clients come to more than the limit of %d\nLower them", maxCopies)
+			m.Fail("copies", "of all clients come to more than the limit of %d\nLower them", maxCopies)
 		}
-		if m.err != nil {
-			return m.err
+		if m.Err != nil {
+			return m.Err
 		}
 		numberOf[client.Name] = i + 1
 		f.Clients = append(f.Clients, client)
