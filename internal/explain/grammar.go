@@ -39,17 +39,26 @@ const grammarHint = "write VERB TYPE[/NAME], such as \"list pods\", or METHOD /U
 
 // ParseLine reads a request that is typed on one line, with its -n, -A and --subresource.
 func ParseLine(line, defaultNamespace string, types model.Types) (Parsed, error) {
-	phrase := Phrase{DefaultNamespace: defaultNamespace}
+	phrase, err := SplitLine(line)
+	if err != nil {
+		return Parsed{}, err
+	}
+	phrase.DefaultNamespace = defaultNamespace
+	return phrase.Parse(types)
+}
+
+// SplitLine tells a line's words from its -n, -A and --subresource.
+func SplitLine(line string) (phrase Phrase, err error) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.StringVarP(&phrase.Namespace, "namespace", "n", "", "")
 	flags.BoolVarP(&phrase.AllNamespaces, "all-namespaces", "A", false, "")
 	flags.StringVar(&phrase.Subresource, "subresource", "", "")
 	if err := flags.Parse(strings.Fields(line)); err != nil {
-		return Parsed{}, fmt.Errorf("%w; a request takes -n, -A and --subresource", err)
+		return Phrase{}, fmt.Errorf("%w; a request takes -n, -A and --subresource", err)
 	}
 	phrase.Words = flags.Args()
-	return phrase.Parse(types)
+	return phrase, nil
 }
 
 // Parse reads the phrase, looking its type up among those given.
