@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubectlapf/kubectl-apf/internal/loadspec"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/source/yamldoc"
 )
 
 const sample = `duration: 1m
@@ -148,7 +149,7 @@ func TestFaultsNameTheLineClientAndField(t *testing.T) {
 		{edited("system:node:n", "system:anonymous"), "there is only one system:anonymous"},
 		{edited("copies: 2", "copies: 100000"), "copies of all clients come to more than the limit of 100000"},
 		{edited("seats: 3", "<<: 3"), "<< merges fields"},
-		{edited("list pods -A", strings.Repeat("x", maxTextBytes+1)), "request is longer than the limit"},
+		{edited("list pods -A", strings.Repeat("x", yamldoc.MaxTextBytes+1)), "request is longer than the limit"},
 		{edited("  seats", "\tseats"), "Indent with spaces"},
 		{"duration: 1s\nclients: []", "clients is missing or empty"},
 		{"duration: 1s\nclients: {name: a}", "clients must be a list"},

@@ -14,7 +14,8 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
-const maxTextBytes = 4096
+// MaxTextBytes bounds one value of a Mapping.
+const MaxTextBytes = 4096
 
 // Form is what a Mapping may hold.
 type Form struct {
@@ -152,8 +153,8 @@ func (m *Mapping) Scalar(field string, node *yaml.Node) string {
 		m.Fail(field, "has %s where one value belongs\nPut it in quotes if it holds a bracket, or a colon and a space", Describe(node))
 	case text == "" || node.Tag == "!!null":
 		m.Fail(field, "has an empty value\nFill it in")
-	case len(text) > maxTextBytes:
-		m.Fail(field, "is longer than the limit of %d bytes\nShorten it", maxTextBytes)
+	case len(text) > MaxTextBytes:
+		m.Fail(field, "is longer than the limit of %d bytes\nShorten it", MaxTextBytes)
 	default:
 		return text
 	}
