@@ -11,6 +11,7 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/suggest"
 	"github.com/kubectlapf/kubectl-apf/internal/explain"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
+	"github.com/kubectlapf/kubectl-apf/internal/source/manifest"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
@@ -23,11 +24,21 @@ type DiffOptions struct {
 	Delete        model.Maybe[[]model.Ref]
 	ToConcurrency model.Maybe[int]
 	ToVersion     model.Maybe[string]
+	// Base are the files that the change starts from.
+	Base []string
+	// Prune takes the files as all of the custom objects, but for those that are Ignored.
+	Prune   bool
+	Ignored diff.Ignored
+	// FailOn, if there are any, limits the verdict to those dangers.
+	FailOn []diff.DangerKind
 }
 
 func (d DiffOptions) deletesFiles() bool { return d.Delete.Known && len(d.Delete.Value) == 0 }
 
 func (d DiffOptions) validate() error {
+	if err := d.validateSides(); err != nil {
+		return err
+	}
 	switch {
 	case d.deletesFiles() && !d.Config.HasFiles():
 		return errors.New("--delete needs something to delete\nName it, such as flowschema/NAME, or give its file with -f")
@@ -53,7 +64,7 @@ func (a *App) Diff(ctx context.Context, d DiffOptions) (*Result[*diff.Report], e
 		}
 		a.noteIfNewer(version)
 	}
-	c, err := a.LoadConfig(ctx, d.Config, WithMetrics)
+	c, err := a.loadChange(ctx, d)
 	if err != nil {
 		return nil, err
 	}
@@ -72,11 +83,42 @@ func (a *App) Diff(ctx context.Context, d DiffOptions) (*Result[*diff.Report], e
 		id := model.Impersonated(d.Subject.UserName, d.Subject.Groups...)
 		report, warnings = diff.CompareFor(before, after, id), append(warnings, explain.IdentityWarnings(after, id)...)
 	}
-	result := &Result[*diff.Report]{Report: report, Source: c.Source(), Warnings: warnings, Verdict: report.Different}
-	if d.deletesFiles() {
-		result.Source = c.base()
+	if d.Prune {
+		report.Drift = diff.Drifts(before, c.Config, report.Identity)
+	}
+	result := &Result[*diff.Report]{Report: report, Source: d.diffSource(c), Warnings: warnings, Verdict: report.Different}
+	if len(d.FailOn) > 0 {
+		result.Verdict = report.Endangers(d.FailOn)
 	}
 	return result, nil
+}
+
+// loadChange reads the configuration, with what the files change in it.
+func (a *App) loadChange(ctx context.Context, d DiffOptions) (*Config, error) {
+	var base *manifest.Files
+	if len(d.Base) > 0 {
+		r, err := readOnce(a, "--base", func(a *App) (revisions, error) { return a.readRevisions(d) })
+		if err != nil {
+			return nil, err
+		}
+		base, d.Config.read = r.base, r.changed
+	}
+	o, err := a.open(d.Config)
+	if err != nil {
+		return nil, err
+	}
+	// The files' defects depend on what they are applied to, which these two change.
+	o.lenient = base != nil || d.Prune
+	c, err := a.read(ctx, o, WithMetrics)
+	switch {
+	case err != nil:
+		return nil, err
+	case base != nil:
+		return c, a.rebase(c, base)
+	case d.Prune:
+		return c, a.prune(c, d.Ignored)
+	}
+	return c, nil
 }
 
 // changed takes the files, the deletions and the upgrade in that order.

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diff"
 	"github.com/kubectlapf/kubectl-apf/internal/app"
@@ -28,7 +31,13 @@ example, and the seats of every level before and after. Nothing is applied.
 --as and --as-group keep to the requests of one identity; your own credentials
 still read the configuration.
 
-The exit code is 1 if there is a difference.`,
+--base compares two sets of files, deletions included. --prune takes the files
+as all of your objects, and so shows what was added or edited by hand.
+
+The exit code is 1 if there is a difference. With --fail-on it is 1 only for a
+danger: moved system traffic (system), moved lease renewals (leases), newly
+exempt requests (exempt), or a level that loses a quarter of its seats (seats).
+What is undecided fails too.`,
 		Example: `  # What would applying these files do?
   kubectl apf diff -f examples/
 
@@ -37,6 +46,12 @@ The exit code is 1 if there is a difference.`,
 
   # What would deleting a schema do?
   kubectl apf diff --delete flowschema/service-accounts
+
+  # A comment for a pull request, which fails only if it is dangerous
+  kubectl apf diff --local --base main/examples/ -f examples/ --fail-on=dangerous -o markdown
+
+  # Has the cluster drifted from the files?
+  kubectl apf diff --prune -f examples/
 
   # The seats on a larger server
   kubectl apf diff --to-concurrency=1200
@@ -52,22 +67,84 @@ The exit code is 1 if there is a difference.`,
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			d.Subject, d.Delete.Value, d.Delete.Known = a.takeSubject(), deleted, cmd.Flags().Changed("delete")
+			if a.fleet.given() && output.format == "markdown" {
+				return errors.New("-o markdown is for one cluster\nUse --context, or another format")
+			}
 			if a.fleet.given() {
 				return runFleet(cmd.Context(), a, output, render.DiffView, func(a *app.App) (*app.Result[*diff.Report], error) { return a.Diff(cmd.Context(), d) })
 			}
 			r, err := a.app.Diff(cmd.Context(), d)
-			return printResult(a.console, output, r, err, (*render.Page).Diff)
+			draw := (*render.Page).Diff
+			if output.format == "markdown" {
+				draw = (*render.Page).DiffMarkdown
+			}
+			return printResult(a.console, output, r, err, draw)
 		},
 	}
 	flags := cmd.Flags()
 	addConfigFlags(flags, &d.Config)
-	output.addFlags(flags)
+	output.addFlags(flags, "markdown")
+	flags.StringArrayVar(&d.Base, "base", nil, "The `path` of the files before the change, such as the main branch's (repeatable)")
+	flags.BoolVar(&d.Prune, "prune", false, "Take the files as all of the custom objects, and report drift")
+	flags.Var((*selectorList)(&d.Ignored.Selectors), "ignore-label", "With --prune, leave out the objects that match this label `selector` (repeatable)")
+	flags.StringSliceVar(&d.Ignored.Managers, "ignore-manager", nil, "With --prune, leave out the objects that only this field `manager` wrote (repeatable)")
+	flags.Var((*dangerList)(&d.FailOn), "fail-on", "Exit 1 only for these `dangers`, with commas: "+strings.Join(dangerNames(), ", "))
 	flags.VarPF(&deleted, "delete", "", "Delete the objects named as TYPE/NAME, or with none those in the files").NoOptDefVal = bare
 	flags.IntVar(&d.ToConcurrency.Value, "to-concurrency", 0, "The total seats afterwards")
 	flags.StringVar(&d.ToVersion.Value, "to-version", "", "The Kubernetes version afterwards, with its defaults")
 	markUse(flags, "to-concurrency", &d.ToConcurrency.Known)
 	markUse(flags, "to-version", &d.ToVersion.Known)
+	_ = cmd.RegisterFlagCompletionFunc("fail-on", fixed(dangerNames()...)) // It fails only if there is no such flag.
 	return cmd
+}
+
+// everyDanger stands for all the kinds.
+const everyDanger = "dangerous"
+
+func dangerNames() []string {
+	names := []string{everyDanger}
+	for _, kind := range diff.DangerKinds {
+		names = append(names, string(kind))
+	}
+	return names
+}
+
+// dangerList is the value of --fail-on.
+type dangerList []diff.DangerKind
+
+func (d *dangerList) String() string { return strings.Trim(fmt.Sprint(*d), "[]") }
+func (d *dangerList) Type() string   { return "dangerSlice" }
+
+func (d *dangerList) Set(list string) error {
+	for name := range strings.SplitSeq(list, ",") {
+		switch kind := diff.DangerKind(strings.TrimSpace(name)); {
+		case kind == everyDanger:
+			*d = append(*d, diff.DangerKinds...)
+		case slices.Contains(diff.DangerKinds, kind):
+			*d = append(*d, kind)
+		default:
+			return errors.New("use one or more of " + strings.Join(dangerNames(), ", "))
+		}
+	}
+	return nil
+}
+
+// selectorList is the value of --ignore-label.
+type selectorList []labels.Selector
+
+func (s *selectorList) String() string { return strings.Trim(fmt.Sprint(*s), "[]") }
+func (s *selectorList) Type() string   { return "selectorArray" }
+
+func (s *selectorList) Set(text string) error {
+	selector, err := labels.Parse(text)
+	if err != nil {
+		return err
+	}
+	if selector.Empty() {
+		return errors.New("an empty selector would leave out every object; write KEY or KEY=VALUE")
+	}
+	*s = append(*s, selector)
+	return nil
 }
 
 // deletion is the objects that --delete names. The flag can also stand alone, as a switch does.

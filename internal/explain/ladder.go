@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"slices"
 	"time"
 
 	flowcontrol "k8s.io/api/flowcontrol/v1"
@@ -41,7 +40,7 @@ func Ladder(config *model.Config) []Rung {
 			Name: schema.Name, Precedence: schema.Precedence(), PriorityLevel: schema.LevelName(),
 			Distinguisher: string(schema.DistinguisherMethod()), Dangling: schema.Dangling(),
 			Tied: atPrecedence[schema.Precedence()] > 1, Origin: schema.Origin(defaults),
-			Rules: []Rule{}, Managers: specManagers(schema), Schema: schema,
+			Rules: []Rule{}, Managers: model.FieldManagers(schema), Schema: schema,
 			Created: model.Maybe[time.Time]{Value: schema.CreationTimestamp.Time, Known: !schema.CreationTimestamp.IsZero()},
 		}
 		for j := range schema.Spec.Rules {
@@ -50,19 +49,6 @@ func Ladder(config *model.Config) []Rung {
 		rungs[i] = rung
 	}
 	return rungs
-}
-
-// statusWriter sets the Dangling condition of every schema. Old servers do not mark its entry as a subresource's.
-const statusWriter = "api-priority-and-fairness-config-consumer-v1"
-
-func specManagers(schema *model.Schema) []string {
-	managers := []string{}
-	for _, entry := range schema.ManagedFields {
-		if entry.Subresource == "" && entry.Manager != statusWriter && !slices.Contains(managers, entry.Manager) {
-			managers = append(managers, entry.Manager)
-		}
-	}
-	return managers
 }
 
 // Marks are the rung's origin, and what is wrong with it.

@@ -21,11 +21,11 @@ const (
 
 // Diff writes what a change does: the verdict, the moves, the schemas and the seats.
 func (p *Page) Diff(r *diff.Report) {
-	p.caption("%s", diffVerdict(r))
-	if watches := r.ClassifiesWatches(); watches == model.Some(true) {
-		p.caption("Watches start to pass through APF.")
-	} else if watches.Known {
-		p.caption("Watches no longer pass through APF.")
+	p.caption("%s", driftVerdict(r)+diffVerdict(r))
+	p.diffDangers(r.Dangers)
+	p.cutTable(driftTable(r.Drift, p.atMost(diffRows)), len(r.Drift), "object")
+	if note := watchesNote(r); note != "" {
+		p.caption("%s", note)
 	}
 	if len(r.UndecidedIdentities) > 0 {
 		p.line("Undecided, since the limit on work was reached: the moves of %s. Ask about one with --as, or about one request with explain.",
@@ -33,26 +33,50 @@ func (p *Page) Diff(r *diff.Report) {
 	}
 	p.diffMoves(r.Moves, "move")
 	p.diffMoves(r.Undecided, "undecided pair")
-	p.diffSchemas(r.Schemas)
+	p.cutTable(schemasTable(r.Schemas, p.atMost(diffRows)), len(r.Schemas), "schema")
 	if p.Wide || slices.ContainsFunc(r.Levels, diff.Level.Differs) {
-		p.diffLevels(r.Levels)
+		p.cutTable(seatsTable(r.Levels, p.atMost(diffRows)), len(r.Levels), "level")
 	}
 
 	p.gapLine()
+	for _, fact := range diffFacts(r) {
+		write := p.caption
+		if fact.Label == versionLabel {
+			write = p.originCaption
+		}
+		write("%s: %s", fact.Label, fact.Lines[0])
+	}
+	if p.Source != "" {
+		p.sourceCaption()
+	}
+}
+
+// watchesNote is empty unless the change is to whether watches pass through APF.
+func watchesNote(r *diff.Report) string {
+	switch watches := r.ClassifiesWatches(); {
+	case !watches.Known:
+		return ""
+	case watches.Value:
+		return "Watches start to pass through APF."
+	}
+	return "Watches no longer pass through APF."
+}
+
+const versionLabel = "Version"
+
+// diffFacts are what the report depends on, a line for each.
+func diffFacts(r *diff.Report) (facts []labelled) {
 	if r.Identity.Known {
-		p.caption("Identity: %s", identity(r.Identity.Value))
+		facts = append(facts, labelled{"Identity", []string{identity(r.Identity.Value)}})
 	}
 	if r.Before.Version != r.After.Version {
-		p.originCaption("Version: %s → %s", r.Before.Version, r.After.Version)
+		facts = append(facts, labelled{versionLabel, []string{fmt.Sprintf("%s → %s", r.Before.Version, r.After.Version)}})
 	}
 	total := Concurrency(r.Before.Concurrency)
 	if r.Before.Seats != r.After.Seats {
 		total += " → " + words.Count(r.After.Seats, "seat")
 	}
-	p.caption("Total: %s", total)
-	if p.Source != "" {
-		p.sourceCaption()
-	}
+	return append(facts, labelled{"Total", []string{total}})
 }
 
 func diffVerdict(r *diff.Report) string {
@@ -190,31 +214,31 @@ func describeTraffic(traffic diff.Traffic, limit int) string {
 	return text
 }
 
-func (p *Page) diffSchemas(schemas []diff.Schema) {
+func schemasTable(schemas []diff.Schema, limit int) table {
 	t := table{headers: []string{"FLOWSCHEMA", "CHANGE"}}
 	// The moves already tell of a schema that was added or removed, and works.
-	for _, schema := range mostTelling(schemas, p.atMost(diffRows), func(s diff.Schema) bool { return s.Inert || s.Before != nil && s.After != nil }) {
+	for _, schema := range mostTelling(schemas, limit, func(s diff.Schema) bool { return s.Inert || s.Before != nil && s.After != nil }) {
 		text := strings.Join(schema.Changes, ", ")
 		if schema.Inert {
 			text += "; this moves no request"
 		}
 		t.add(schema.Name, text)
 	}
-	p.cutTable(t, len(schemas), "schema")
+	return t
 }
 
-func (p *Page) diffLevels(levels []diff.Level) {
+func seatsTable(levels []diff.Level, limit int) table {
 	t := table{headers: []string{"LEVEL", "NOMINAL", "LOWER", "UPPER", "CHANGE"}}
 	telling := func(l diff.Level) bool { return model.IsDefaultLevel(l.Name) || l.Before != nil && len(l.Changes) > 0 }
 	if !slices.ContainsFunc(levels, func(l diff.Level) bool { return len(l.Changes) > 0 }) {
 		t.headers = t.headers[:4]
 	}
-	for _, level := range mostTelling(levels, p.atMost(diffRows), telling) {
+	for _, level := range mostTelling(levels, limit, telling) {
 		was, is := cmp.Or(level.Before, &diff.LevelState{}), cmp.Or(level.After, &diff.LevelState{})
 		t.add(level.Name, seatChange(was.NominalSeats, is.NominalSeats), seatChange(was.LowerSeats, is.LowerSeats),
 			seatChange(was.UpperSeats, is.UpperSeats), strings.Join(level.Changes, ", "))
 	}
-	p.cutTable(t, len(levels), "level")
+	return t
 }
 
 // mostTelling keeps at most limit items, in their order, and drops the telling ones last.

@@ -43,7 +43,7 @@ type FleetView[T any] struct {
 // The views of the commands that run on a fleet.
 var (
 	LintView = FleetView[*lint.Report]{Summary: (*lint.Report).Summary, Draw: (*Page).Findings}
-	DiffView = FleetView[*diff.Report]{Summary: diffVerdict, Draw: (*Page).Diff}
+	DiffView = FleetView[*diff.Report]{Summary: diffSummary, Draw: (*Page).Diff}
 	TopView  = FleetView[TopResult]{
 		Summary: func(r TopResult) string { return Summary(&r.snapshot.Diagnosis) },
 		Draw:    func(p *Page, r TopResult) { p.Top(r.snapshot, p.clusterFlags) },

@@ -15,6 +15,7 @@ const moveBytes, trafficBytes, nameBytes = 1000, 500, 27
 // moveCollector joins the shifts of identities into moves.
 type moveCollector struct {
 	budget *requestset.Budget
+	leases *leaseFinder
 	// groups are the identities that are alike.
 	groups  [][]requestset.RepresentativeIdentity
 	moves   map[pair]*collectedMove

@@ -25,6 +25,9 @@ type Report struct {
 	Undecided []Move `json:"undecided"`
 	// UndecidedIdentities are those that the budget of work did not cover. They may have more moves, or fewer than a wider name implies.
 	UndecidedIdentities []string `json:"undecidedIdentities"`
+	// Dangers and Drift are nil if they were not looked for.
+	Dangers []Danger `json:"dangers,omitzero"`
+	Drift   []Drift  `json:"drift,omitzero"`
 }
 
 // Server is what a configuration depends on, besides its objects.
@@ -41,22 +44,33 @@ func serverOf(c *model.Config) Server {
 
 // Compare takes the representative identities of both configurations in turn.
 func Compare(before, after *model.Config) *Report {
-	return CompareWithin(requestset.BudgetFor(before, after), before, after, model.Maybe[model.Identity]{})
+	return compareWithDangers(before, after, model.Maybe[model.Identity]{})
 }
 
 // CompareFor keeps to the requests of one identity, and to the schemas that name it.
 func CompareFor(before, after *model.Config, id model.Identity) *Report {
-	return CompareWithin(requestset.BudgetFor(before, after), before, after, model.Some(id))
+	return compareWithDangers(before, after, model.Some(id))
 }
 
-// CompareWithin is Compare or CompareFor, as a part of some larger work.
+func compareWithDangers(before, after *model.Config, only model.Maybe[model.Identity]) *Report {
+	leases := newLeaseFinder(after.Version)
+	r := compare(requestset.BudgetFor(before, after), before, after, only, leases)
+	r.findDangers(before, after, leases)
+	return r
+}
+
+// CompareWithin is Compare or CompareFor, as a part of some larger work. It does not look for dangers.
 func CompareWithin(budget *requestset.Budget, before, after *model.Config, only model.Maybe[model.Identity]) *Report {
+	return compare(budget, before, after, only, nil)
+}
+
+func compare(budget *requestset.Budget, before, after *model.Config, only model.Maybe[model.Identity], leases *leaseFinder) *Report {
 	identities := []requestset.RepresentativeIdentity{requestset.Individual(only.Value)}
 	if !only.Known {
 		identities = requestset.RepresentativeIdentities(before, after)
 	}
 	r := &Report{Before: serverOf(before), After: serverOf(after), Identity: only, Levels: compareLevels(before, after)}
-	r.findMoves(before, after, identities, budget)
+	r.findMoves(before, after, identities, budget, leases)
 	r.Schemas = compareSchemas(before, after, only, slices.Concat(r.Moves, r.Undecided))
 	for i := range r.Schemas {
 		r.Schemas[i].Inert = r.Schemas[i].Inert && len(r.UndecidedIdentities) == 0

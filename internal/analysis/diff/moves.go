@@ -40,7 +40,7 @@ type Traffic struct {
 	Except   []string `json:"except"`
 }
 
-func (r *Report) findMoves(before, after *model.Config, identities []requestset.RepresentativeIdentity, budget *requestset.Budget) {
+func (r *Report) findMoves(before, after *model.Config, identities []requestset.RepresentativeIdentity, budget *requestset.Budget, leases *leaseFinder) {
 	c := newComparison(before, after, budget)
 	r.Moves, r.Undecided, r.UndecidedIdentities = []Move{}, []Move{}, []string{}
 	if c.routesAsBefore(before, after) {
@@ -48,7 +48,7 @@ func (r *Report) findMoves(before, after *model.Config, identities []requestset.
 	}
 	groups, tree := requestset.Alike(identities, c.routers...), identityTree{}
 	slices.SortStableFunc(groups, func(a, b []requestset.RepresentativeIdentity) int { return cmp.Compare(priority(b), priority(a)) })
-	found := &moveCollector{budget: budget, groups: groups, moves: map[pair]*collectedMove{}, traffic: map[trafficKey]*traffic{}, widest: map[bool]*widestGroup{}}
+	found := &moveCollector{budget: budget, leases: leases, groups: groups, moves: map[pair]*collectedMove{}, traffic: map[trafficKey]*traffic{}, widest: map[bool]*widestGroup{}}
 	for i, alike := range groups {
 		if !budget.Spent() {
 			found.begin(i)

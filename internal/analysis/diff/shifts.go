@@ -96,6 +96,8 @@ type shift struct {
 	contest requestset.Contest
 	// moved is some of them.
 	moved requestset.Set
+	// places are those of the rungs on both sides.
+	places [2]int
 }
 
 // The sides of a comparison.
@@ -159,6 +161,7 @@ func (c *comparison) from(l ladders, side, place int, found *moveCollector) (o o
 		}
 		if o.otherRungs = other + 1; !s.moved.IsEmpty() && !c.budget.Spent() {
 			o.traffic = append(o.traffic, found.add(s))
+			found.leases.examine(s, l, found.sender.Identity)
 		}
 	}
 	return o
@@ -185,5 +188,5 @@ func (c *comparison) between(l ladders, i, j int) shift {
 		c.budget.Keep(overlapBytes + o.common.Bytes()/2)
 	}
 	contest := requestset.BeforeBoth(l[sideBefore], i, l[sideAfter], j, o.common)
-	return shift{o, contest, contest.Some()}
+	return shift{o, contest, contest.Some(), [2]int{i, j}}
 }

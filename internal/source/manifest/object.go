@@ -156,7 +156,7 @@ func (r *reader) keep(content fields, shape outline, at yamldoc.Place) error {
 }
 
 func (r *reader) finish(names []string, findExport bool) *Files {
-	if len(r.objects) == 0 {
+	if len(r.objects) == 0 && !r.revision {
 		r.warn("no FlowSchema or PriorityLevelConfiguration in %s", words.List(names, 3))
 	}
 	var export []object
@@ -165,7 +165,7 @@ func (r *reader) finish(names []string, findExport bool) *Files {
 		export, change = splitExport(r.objects)
 	}
 	export, change = r.lastOfEach(export), r.lastOfEach(change)
-	return &Files{names: names, Warnings: r.warnings, export: export, change: change, accounts: sets.New(r.accounts...)}
+	return &Files{names: names, Warnings: r.warnings, Missing: r.missing, export: export, change: change, accounts: sets.New(r.accounts...)}
 }
 
 // lastOfEach drops an object that comes again later, as applying them in turn would.

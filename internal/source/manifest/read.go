@@ -10,12 +10,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/resource"
+	"sigs.k8s.io/kustomize/api/konfig"
 
+	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/source/yamldoc"
 )
 
@@ -26,6 +29,8 @@ const stdinName = "stdin"
 type Files struct {
 	// Warnings are about the input as a whole. What is wrong with one object is a model.Defect.
 	Warnings []string
+	// Missing are the paths of a revision that do not exist.
+	Missing []string
 
 	// names are the files, directories and kustomizations that were asked for.
 	names          []string
@@ -35,6 +40,17 @@ type Files struct {
 
 // Given is false for the zero value, which stands for no files at all.
 func (f *Files) Given() bool { return len(f.names) > 0 }
+
+// AllMissing reports whether none of the paths exists.
+func (f *Files) AllMissing() bool { return len(f.Missing) == len(f.names) }
+
+// Refs name the objects of the change.
+func (f *Files) Refs() (refs []model.Ref) {
+	for _, o := range f.change {
+		refs = append(refs, o.Ref)
+	}
+	return refs
+}
 
 // CreatesAccount reports whether the files hold that service account. One
 // with no namespace, as Helm renders it, may be applied to any.
@@ -48,21 +64,52 @@ type reader struct {
 	objects  []object
 	accounts []types.NamespacedName
 	warnings []string
+	// revision is set if having no objects is ordinary, and missing are then the paths that do not exist.
+	revision bool
+	missing  []string
 }
 
 // Read reads what -f, -R and -k name. With findExport, files that hold the
 // mandatory catch-all objects are set apart as a cluster's export.
 func Read(options resource.FilenameOptions, stdin io.Reader, findExport bool) (*Files, error) {
+	return new(reader).read(options, stdin, findExport)
+}
+
+// ReadRevision is Read for one side of a comparison. Git keeps no empty directory, so a path that does not exist is empty.
+func ReadRevision(options resource.FilenameOptions, stdin io.Reader, findExport bool) (*Files, error) {
+	return (&reader{revision: true}).read(options, stdin, findExport)
+}
+
+// IsKustomization reports whether -k could build a path.
+func IsKustomization(path string) bool {
+	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
+		_, err := os.Stat(filepath.Join(path, name))
+		return err == nil
+	})
+}
+
+// skipsMissing reports whether a path is one that a revision lacks.
+func (r *reader) skipsMissing(path string) bool {
+	if !r.revision || strings.Contains(path, "://") {
+		return false
+	}
+	_, err := expand(path, false)
+	if errors.Is(err, fs.ErrNotExist) {
+		r.missing = append(r.missing, path)
+	}
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func (r *reader) read(options resource.FilenameOptions, stdin io.Reader, findExport bool) (*Files, error) {
 	if options.Kustomize != "" && (len(options.Filenames) > 0 || options.Recursive) {
 		return nil, errors.New("-k cannot be used with -f or -R\nTo have both, pipe kubectl kustomize into -f -")
 	}
-	var r reader
 	var names []string
 	for _, name := range options.Filenames {
 		var err error
 		if name == "-" {
 			name, err = stdinName, r.readStream(stdinName, stdin)
-		} else {
+		} else if !r.skipsMissing(name) {
 			err = r.readPath(name, options.Recursive)
 		}
 		if err != nil {
@@ -71,8 +118,10 @@ func Read(options resource.FilenameOptions, stdin io.Reader, findExport bool) (*
 		names = append(names, name)
 	}
 	if options.Kustomize != "" {
-		if err := r.readKustomization(options.Kustomize); err != nil {
-			return nil, err
+		if !r.skipsMissing(options.Kustomize) {
+			if err := r.readKustomization(options.Kustomize); err != nil {
+				return nil, err
+			}
 		}
 		names = append(names, options.Kustomize)
 	}
@@ -98,7 +147,9 @@ func (r *reader) readPath(path string, recursive bool) error {
 		return unreadable(path, err)
 	}
 	if len(files) == 0 && !recursive {
-		r.warn("%s has no .yaml, .yml or .json file; -R reads its subfolders", path)
+		if below, _ := expand(path, r.revision); !r.revision || len(below) > 0 {
+			r.warn("%s has no .yaml, .yml or .json file; -R reads its subfolders", path)
+		}
 	}
 	for _, file := range files {
 		stream, err := os.Open(file)
