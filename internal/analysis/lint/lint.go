@@ -58,6 +58,7 @@ func (c *checker) run() *checker {
 	}
 	c.checkRoutes()
 	c.checkLevels()
+	c.checkLeasesMoved()
 	return c
 }
 

@@ -51,7 +51,11 @@ func (r route) intoLevel(level *model.Level, requests requestset.Set) (some requ
 
 // reaching is some of the requests that get as far as a place: all of them if that is cheap, for more choice of an example.
 func reaching(ladder *requestset.Ladder, place int, requests requestset.Set) requestset.Set {
-	contest := ladder.Before(place, requests)
+	return remaining(ladder.Before(place, requests))
+}
+
+// remaining is some of the requests that no rival takes, and all of them if that is cheap.
+func remaining(contest requestset.Contest) requestset.Set {
 	some := contest.Some()
 	if !some.IsEmpty() {
 		if rest, _ := contest.Rest(); !rest.Undecided() {
@@ -143,6 +147,7 @@ func (c *checker) checkRoutesOf(who *requestset.RepresentativeIdentity) {
 			c.checkLeaderElection(r)
 			c.checkDistinguisher(r, seen)
 			c.checkLeases(r, seen)
+			c.checkLeasesTaken(r)
 		}
 	}
 }

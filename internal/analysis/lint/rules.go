@@ -48,27 +48,47 @@ const (
 	WillBeReverted         Rule = "will-be-reverted"
 	UnknownSubject         Rule = "unknown-subject"
 	BulkInLeaderElection   Rule = "bulk-in-leader-election"
+	LeasesMoved            Rule = "leases-moved"
 	LeasesUnprotected      Rule = "leases-unprotected"
 	UnboundedBorrowing     Rule = "unbounded-borrowing"
 )
 
-var severityOf = map[Rule]Severity{
-	InvalidObject: Error, RemovedAPIVersion: Error, DanglingLevel: Error,
-	ShadowedSchema: Error, UnmatchableValue: Error, WillBeDeleted: Error,
-
-	PrecedenceTie: Warning, MissingClusterScope: Warning, ExemptAbuse: Warning, OverridesSystemTraffic: Warning,
-	MissingDistinguisher: Warning, TooFewSeats: Warning, QueueTooDeep: Warning, ZeroShares: Warning,
-	UnusedLevel: Warning, WillBeReverted: Warning, UnknownSubject: Warning, BulkInLeaderElection: Warning,
-
-	LeasesUnprotected: Info, UnboundedBorrowing: Info,
+var rules = map[Rule]struct {
+	severity Severity
+	summary  string
+}{
+	InvalidObject:          {Error, "The server would refuse the object"},
+	RemovedAPIVersion:      {Error, "The release does not serve the API version"},
+	DanglingLevel:          {Error, "The FlowSchema's priority level does not exist"},
+	ShadowedSchema:         {Error, "A FlowSchema never gets a request"},
+	UnmatchableValue:       {Error, "A rule has a value that no request has"},
+	WillBeDeleted:          {Error, "The server will delete the object"},
+	PrecedenceTie:          {Warning, "Only their names decide between two FlowSchemas"},
+	MissingClusterScope:    {Warning, "Lists across all namespaces escape the FlowSchema"},
+	ExemptAbuse:            {Warning, "A workload is exempt from every limit"},
+	OverridesSystemTraffic: {Warning, "The FlowSchema takes the control plane's requests"},
+	MissingDistinguisher:   {Warning, "Several clients form one flow"},
+	TooFewSeats:            {Warning, "A priority level has too few seats"},
+	QueueTooDeep:           {Warning, "Requests can queue for longer than they may wait"},
+	ZeroShares:             {Warning, "The priority level has no shares"},
+	UnusedLevel:            {Warning, "No request reaches a priority level"},
+	WillBeReverted:         {Warning, "The server will undo the edit"},
+	UnknownSubject:         {Warning, "The ServiceAccount does not exist"},
+	BulkInLeaderElection:   {Warning, "More than lease renewals goes to leader-election"},
+	LeasesMoved:            {Warning, "Lease renewals are taken out of leader-election"},
+	LeasesUnprotected:      {Info, "A client's lease renewals share a priority level with its lists"},
+	UnboundedBorrowing:     {Info, "A small priority level can borrow without limit"},
 }
 
 // Severity is that of all the rule's findings.
-func (r Rule) Severity() Severity { return severityOf[r] }
+func (r Rule) Severity() Severity { return rules[r].severity }
+
+// Summary says in one line what the rule finds.
+func (r Rule) Summary() string { return rules[r].summary }
 
 // RuleIDs lists every rule, in alphabetical order.
 func RuleIDs() (ids []string) {
-	for _, rule := range slices.Sorted(maps.Keys(severityOf)) {
+	for _, rule := range slices.Sorted(maps.Keys(rules)) {
 		ids = append(ids, string(rule))
 	}
 	return ids
@@ -79,7 +99,7 @@ func SplitIDs(list string) []string { return strings.Fields(strings.ReplaceAll(l
 
 // ParseRule refuses an unknown ID, and names the nearest.
 func ParseRule(id string) (Rule, error) {
-	if _, known := severityOf[Rule(id)]; !known {
+	if _, known := rules[Rule(id)]; !known {
 		nearest, _ := words.Nearest(id, RuleIDs())
 		return "", fmt.Errorf("there is no rule %q; the nearest is %s", id, nearest)
 	}

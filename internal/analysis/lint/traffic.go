@@ -139,9 +139,7 @@ func (c *checker) checkLeases(r route, seen *schemaTraffic) {
 	if !seen.accounts.Has(types.NamespacedName{Namespace: namespace, Name: name}) {
 		return
 	}
-	own := model.LeaseRenewal
-	own.Verbs, own.Namespaces = []string{"update"}, []string{namespace}
-	renewal := resourceRequests(own)
+	renewal := leaseUpdates(namespace)
 	renewer := r.at(r.ladder.Near(renewal)[0]).Schema
 	// An account may keep its lease in another namespace, and have it protected there.
 	if protected := r.intoLevel(c.config.Level(model.LeaderElection), renewals); renewer.Level != level || !protected.IsEmpty() && !protected.Undecided() {

@@ -18,6 +18,7 @@ var commonSilenceReasons = map[lint.Rule]string{
 	lint.TooFewSeats:        "the level is meant to have this size",
 	lint.QueueTooDeep:       "the seats have to come from the other levels",
 	lint.LeasesUnprotected:  "not every client elects a leader; for one that does, add suggest protect",
+	lint.LeasesMoved:        "the lease renewals are among the requests that were asked for",
 	lint.ShadowedSchema:     "it is meant to take over those requests",
 	lint.UnusedLevel:        "it is meant to take over that level's requests",
 	lint.UnboundedBorrowing: "its seats are a floor, not a cap",
