@@ -35,7 +35,10 @@ To silence rules for one object, list their IDs, with commas, in its annotation
   kubectl apf lint -f examples/
 
   # In CI, with no cluster
-  kubectl apf lint --local --kube-version=1.34 -f examples/ --fail-on=error`,
+  kubectl apf lint --local --kube-version=1.34 -f examples/ --fail-on=error
+
+  # In GitHub Actions, as annotations on the pull request
+  kubectl apf lint --local -f examples/mistakes/ -o github`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			work := func(a *app.App) (*app.Result[*lint.Report], error) {
@@ -45,13 +48,13 @@ To silence rules for one object, list their IDs, with commas, in its annotation
 				return runFleet(cmd.Context(), a, output, render.LintView, work)
 			}
 			r, err := work(a.app)
-			return printResult(a.console, output, r, err, (*render.Page).Findings)
+			return printReviewed(a.console, output, r, err, (*render.Page).Findings, render.FindingsReview)
 		},
 	}
 	flags := cmd.Flags()
 	addConfigFlags(flags, &config)
-	output.addFlags(flags)
-	flags.Var(choice{&failOn, "severity", thresholds}, "fail-on", "Exit 1 on a finding this grave: "+strings.Join(thresholds, ", "))
+	output.addFlags(flags, formatSARIF, formatGitHub)
+	flags.Var(choice{&failOn, "severity", thresholds}, "fail-on", "Exit 1 on a finding this severe: "+strings.Join(thresholds, ", "))
 	flags.Var(&ignore, "ignore", "Silence this `rule`; repeat it, or give a list with commas")
 	return cmd
 }

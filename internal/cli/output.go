@@ -54,7 +54,11 @@ func printResult[T any](c console, o outputFlags, r *app.Result[T], err error, d
 	if err != nil {
 		return err
 	}
-	err = emit(c, o, r.Source, r.Report, func(p *render.Page) { draw(p, r.Report) })
+	return conclude(c, r, emit(c, o, r.Source, r.Report, func(p *render.Page) { draw(p, r.Report) }))
+}
+
+// conclude follows a report with its messages and its verdict. Err is from writing the report.
+func conclude[T any](c console, r *app.Result[T], err error) error {
 	c.warn(r.Warnings...)
 	c.note(r.Notes...)
 	if err == nil && r.Verdict {

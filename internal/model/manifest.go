@@ -15,6 +15,9 @@ type Ref struct {
 	Name string `json:"name"`
 }
 
+// StdinName stands for standard input wherever a file is named.
+const StdinName = "stdin"
+
 // ManifestObject is an object that came from a file.
 type ManifestObject struct {
 	Ref

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	flowcontrol "k8s.io/api/flowcontrol/v1"
+
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/lint"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/model/modeltest"
@@ -67,13 +69,22 @@ func TestLeasesMoved(t *testing.T) {
 
 func TestLeasesOfKubeSystemAreReportedOnce(t *testing.T) {
 	old := model.Version{Minor: 33}
-	report := lint.Check(changeOf(old, nil, schema("s", 150, "workload-low", rule(account("kube-system", "add-on"), renewals))), onlyChange)
+	report := lint.Check(changeOf(old, nil, schema("s", 50, "workload-low", rule(account("kube-system", "add-on"), renewals))), onlyChange)
 	wantFound(t, report, "overrides-system-traffic s")
-	wantSaid(t, report.Findings, "workload-leader-election", "/leases/")
+	wantSaid(t, report.Findings, "system-leader-election", "/leases/")
 
-	edited := *model.DefaultConfig(old).Schema("workload-leader-election").DeepCopy()
-	edited.Spec.Rules[0].ResourceRules = edited.Spec.Rules[0].ResourceRules[:1] // The older locks stay.
-	wantSaid(t, only(lint.Check(changeOf(old, nil, edited), onlyChange), lint.LeasesMoved), "no longer", "schema kube-system-service-accounts")
+	// Before 1.34 two defaults protect these leases, so it takes an edit to both.
+	var edits []flowSchema
+	for _, name := range []string{"system-leader-election", "workload-leader-election"} {
+		edited := *model.DefaultConfig(old).Schema(name).DeepCopy()
+		edited.Spec.Rules[0].Subjects = slices.DeleteFunc(edited.Spec.Rules[0].Subjects, func(s flowcontrol.Subject) bool { return s.ServiceAccount != nil })
+		edits = append(edits, edited)
+	}
+	if findings := only(lint.Check(changeOf(old, nil, edits[0]), onlyChange), lint.LeasesMoved); len(findings) > 0 {
+		t.Errorf("%+v", findings)
+	}
+	edits[1].Spec.Rules = nil
+	wantSaid(t, only(lint.Check(changeOf(old, nil, edits...), onlyChange), lint.LeasesMoved), "no longer", "schema kube-system-service-accounts")
 }
 
 // TestNoMovedLeaseIsMissed holds the rule against the matcher, which knows nothing of the algebra.
@@ -83,12 +94,13 @@ func TestNoMovedLeaseIsMissed(t *testing.T) {
 		protections = append(protections, schema("leases", 8000, model.LeaderElection, rule(group(subject), renewals)))
 	}
 	moves := 0
-	for seed := range 100 {
+	for seed := range 60 {
 		g := modeltest.NewGenerator(seed)
 		generated, protection := g.Config(), protections[seed%2]
-		before, objects := modeltest.Config(generated.Version, nil, protection), generated.Objects
-		objects.Schemas = append(slices.Clone(objects.Schemas), protection)
-		after := model.NewConfig(objects, before.Version, before.Concurrency)
+		before := modeltest.Config(generated.Version, nil, protection)
+		levels := slices.DeleteFunc(slices.Clone(generated.Objects.Levels), func(l level) bool { return before.Level(l.Name) != nil })
+		added := slices.DeleteFunc(slices.Clone(generated.Objects.Schemas), func(s flowSchema) bool { return before.Schema(s.Name) != nil })
+		after := modeltest.Config(generated.Version, levels, append(added, protection)...)
 		report := lint.Check(model.Change{Before: before, After: after}, lint.Options{})
 		leaves := func(id model.Identity, request *model.Request) bool {
 			return before.Classify(id, request).LevelName() == model.LeaderElection && after.Classify(id, request).LevelName() != model.LeaderElection

@@ -117,6 +117,7 @@ func trafficPairs() []pair {
 			with(at(1000, election, operator, renewals)), []string{"GET /apis/coordination.k8s.io/v1/namespaces/default/leases by"},
 		},
 		{lint.BulkInLeaderElection, "s", with(at(1000, election, operator)), with(at(9500, election, operator)), nil},
+		{lint.LeasesMoved, "s", with(protection, at(400, high, operator)), with(protection, at(600, high, operator)), []string{"shop/operator", "above 500"}},
 		{lint.LeasesUnprotected, "s", with(at(1000, high, operator)), with(protection, at(1000, high, operator)), []string{"shop/operator", "below 1000"}},
 		{lint.LeasesUnprotected, "s", with(at(1000, low, operator, renewals)), with(at(1000, high, operator, renewals)), nil},
 		{lint.LeasesUnprotected, "s", with(at(1000, low, operator, lists)), with(at(1000, high, operator, lists)), []string{"below 9000"}},

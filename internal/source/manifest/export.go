@@ -32,11 +32,11 @@ func splitExport(objects []object) (export, change []object) {
 			hasOthers.Insert(o.File)
 		}
 	}
-	for file := range hasCatchAll.Difference(hasOthers).Delete(stdinName) {
+	for file := range hasCatchAll.Difference(hasOthers).Delete(model.StdinName) {
 		exportDirs.Insert(filepath.Dir(file))
 	}
 	for _, o := range objects {
-		if o.InExport = hasCatchAll.Has(o.File) || o.stored && o.File != stdinName && exportDirs.Has(filepath.Dir(o.File)); o.InExport {
+		if o.InExport = hasCatchAll.Has(o.File) || o.stored && o.File != model.StdinName && exportDirs.Has(filepath.Dir(o.File)); o.InExport {
 			export = append(export, o)
 		} else {
 			change = append(change, o)

@@ -22,9 +22,6 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/source/yamldoc"
 )
 
-// stdinName stands for standard input wherever a file is named.
-const stdinName = "stdin"
-
 // Files are the APF objects of some files, as they were written.
 type Files struct {
 	// Warnings are about the input as a whole. What is wrong with one object is a model.Defect.
@@ -108,7 +105,7 @@ func (r *reader) read(options resource.FilenameOptions, stdin io.Reader, findExp
 	for _, name := range options.Filenames {
 		var err error
 		if name == "-" {
-			name, err = stdinName, r.readStream(stdinName, stdin)
+			name, err = model.StdinName, r.readStream(model.StdinName, stdin)
 		} else if !r.skipsMissing(name) {
 			err = r.readPath(name, options.Recursive)
 		}
@@ -215,7 +212,7 @@ func unreadable(path string, err error) error {
 	if _, pastLimit := errors.AsType[yamldoc.LimitError](err); pastLimit {
 		return err
 	}
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && path != stdinName {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && path != model.StdinName {
 		path, err = failed.Path, failed.Err
 	}
 	return fmt.Errorf("cannot read %s: %w\nGive -f a file, a folder, or - for standard input", path, err)
