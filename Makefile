@@ -73,7 +73,7 @@ test:
 
 # The tests of the packages that run goroutines, under the race detector. It needs a C compiler.
 race:
-	CGO_ENABLED=1 go test -race $(addprefix ./internal/,app/... exporter/... tui/... source/apiserver/... source/auditlog/... source/prometheus/... source/recording/...)
+	CGO_ENABLED=1 go test -race $(addprefix ./internal/,app/... cli/... exporter/... tui/... source/apiserver/... source/auditlog/... source/prometheus/... source/recording/...)
 
 # The built plugin against real apiservers, which are installed on first use.
 e2e:

@@ -25,7 +25,7 @@ func (a *App) Lint(ctx context.Context, config ConfigOptions, ignore []lint.Rule
 	if err != nil {
 		return nil, err
 	}
-	options := lint.Options{OnlyChange: config.HasFiles(), Ignore: ignore}
+	options := lint.Options{OnlyChange: config.HasFiles(), Ignore: ignore, ClusterFlags: a.ClusterFlags}
 	var notes []string
 	if c.client != nil {
 		notes = askCluster(ctx, c, &options)

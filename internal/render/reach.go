@@ -27,6 +27,17 @@ func Reach(reach model.Maybe[usage.Reach]) string {
 	return text
 }
 
+// reach leaves out the address of a fleet's cluster, which would keep equal results apart.
+func (p *Page) reach(reach model.Maybe[usage.Reach]) string {
+	switch r := &reach.Value; {
+	case !p.inFleet || r.Scope != observed.ScopeOne || r.PerRequest:
+		return Reach(reach)
+	case r.Expected.Value > 1 || r.Incomplete:
+		return "Seeing only one apiserver of several. Add --all-apiservers."
+	}
+	return ""
+}
+
 func serversSeen(r *usage.Reach) string {
 	// A count below what is plainly there says nothing.
 	count, expected := words.Count(r.Polled, "apiserver"), ""

@@ -47,7 +47,7 @@ func (p *Page) Top(s *diagnose.Snapshot, flags string) {
 	if process := ProcessLine(&s.Process); process != "" {
 		p.caption("Server: %s", process)
 	}
-	for _, note := range []string{LeftOut(s), Reach(s.Reach)} {
+	for _, note := range []string{LeftOut(s), p.reach(s.Reach)} {
 		if note != "" {
 			p.caption("%s", note)
 		}

@@ -26,6 +26,8 @@ type Options struct {
 	MissingAccounts sets.Set[types.NamespacedName]
 	// Types are those that the cluster serves, if it was asked. The built-in ones are always known.
 	Types model.Types
+	// ClusterFlags name the cluster in a command that a fix gives, each after a space.
+	ClusterFlags string
 	// Budget is set if the check is a part of some larger work.
 	Budget *requestset.Budget
 }

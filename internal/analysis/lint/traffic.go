@@ -155,7 +155,7 @@ func (c *checker) checkLeases(r route, seen *schemaTraffic) {
 				namespace, name, level.Name),
 			Example: c.example(r.who.Identity, renewal),
 			Fix: fmt.Sprintf("Add a schema with a matchingPrecedence below %d that sends the account's get, create and update on leases to %s. "+
-				"To write it: kubectl apf suggest protect --as=%s", renewer.Precedence(), model.LeaderElection, words.ShellQuote(r.who.User)),
+				"To write it: kubectl apf suggest protect --as=%s%s", renewer.Precedence(), model.LeaderElection, words.ShellQuote(r.who.User), c.ClusterFlags),
 		})
 	}
 }
