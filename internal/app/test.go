@@ -28,7 +28,7 @@ type TestOptions struct {
 func (a *App) Test(ctx context.Context, t TestOptions) (*Result[*expect.Report], error) {
 	var files []*testspec.File
 	for _, path := range t.Files {
-		file, err := testfile.Read(path, a.Stdin)
+		file, err := readOnce(a, "tests "+path, func(a *App) (*testspec.File, error) { return testfile.Read(path, a.Stdin) })
 		if err != nil {
 			return nil, err
 		}

@@ -80,7 +80,7 @@ func TestFleetRefusesWhatIsForOneCluster(t *testing.T) {
 	for line, want := range map[string]string{
 		"lint --local": "^--local ", "lint --context=a": "^--context ", "lint --token=x": "^--token ", "lint --cluster=a": "^--cluster ",
 		"lint --contexts=a": "each choose", "top --play=x": "^--play ", "top --demo": "^--demo ", "top --duration=1s": "^--duration ",
-		"diff": "^there is no change", "lint -f missing.yaml": "missing.yaml",
+		"test --init": "^--init ", "test missing.yaml": "missing.yaml", "diff": "^there is no change", "lint -f missing.yaml": "missing.yaml",
 	} {
 		out, _, err := f.run(line + " --all-contexts")
 		if wantLines(t, fmt.Sprint(err), want); out != "" {
@@ -106,6 +106,19 @@ func TestFleetMergesEqualResults(t *testing.T) {
 	out, _, err = f.run("top --once --all-contexts")
 	if wantLines(t, out, `^== a, done, z$`); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestFleetRunsTests(t *testing.T) {
+	f := newMockFleet(t)
+	f.add("a", serving(34))
+	f.add("b", serving(34, bobIn(t, "workload-low")))
+	f.add("c", serving(30))
+	f.stdin = `tests: [{name: bob lists, user: bob, request: list pods -n shop, expect: {priorityLevel: workload-low}}]`
+	out, _, err := f.run("test - --all-contexts")
+	wantLines(t, out, `^a .* fail `, `^b .* pass `, `^c .* fail `, `^== a, c$`)
+	if !errors.Is(err, errVerdict) {
+		t.Errorf("got %v, want the worst verdict", err)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/expect"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/app"
 	"github.com/kubectlapf/kubectl-apf/internal/render"
@@ -90,6 +91,9 @@ func (t *testCommand) run(ctx context.Context) error {
 		return t.writeEncoded(data, nil)
 	}
 	t.Filter.Since, t.Filter.Until, t.Progress = t.within.Start, t.within.End, t.progress(readingLine)
+	if t.fleet.given() {
+		return runFleet(ctx, t.globals, t.output, render.TestView, func(a *app.App) (*app.Result[*expect.Report], error) { return a.Test(ctx, t.TestOptions) })
+	}
 	r, err := t.app.Test(ctx, t.TestOptions)
 	return printResult(t.console, t.output, r, err, (*render.Page).Tests)
 }

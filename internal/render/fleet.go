@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diff"
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/expect"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/lint"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
@@ -44,6 +45,7 @@ type FleetView[T any] struct {
 var (
 	LintView = FleetView[*lint.Report]{Summary: (*lint.Report).Summary, Draw: (*Page).Findings}
 	DiffView = FleetView[*diff.Report]{Summary: diffSummary, Draw: (*Page).Diff}
+	TestView = FleetView[*expect.Report]{Summary: (*expect.Report).Summary, Draw: (*Page).Tests}
 	TopView  = FleetView[TopResult]{
 		Summary: func(r TopResult) string { return Summary(&r.snapshot.Diagnosis) },
 		Draw:    func(p *Page, r TopResult) { p.Top(r.snapshot, p.clusterFlags) },
