@@ -67,9 +67,6 @@ What is undecided fails too.`,
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			d.Subject, d.Delete.Value, d.Delete.Known = a.takeSubject(), deleted, cmd.Flags().Changed("delete")
-			if a.fleet.given() && output.format == "markdown" {
-				return errors.New("-o markdown is for one cluster\nUse --context, or another format")
-			}
 			if a.fleet.given() {
 				return runFleet(cmd.Context(), a, output, render.DiffView, func(a *app.App) (*app.Result[*diff.Report], error) { return a.Diff(cmd.Context(), d) })
 			}

@@ -80,7 +80,7 @@ func TestFleetRefusesWhatIsForOneCluster(t *testing.T) {
 	for line, want := range map[string]string{
 		"lint --local": "^--local ", "lint --context=a": "^--context ", "lint --token=x": "^--token ", "lint --cluster=a": "^--cluster ",
 		"lint --contexts=a": "each choose", "top --play=x": "^--play ", "top --demo": "^--demo ", "top --duration=1s": "^--duration ",
-		"test --init": "^--init ", "test missing.yaml": "missing.yaml", "diff": "^there is no change", "lint -f missing.yaml": "missing.yaml",
+		"diff -f - -o markdown": "^-o markdown holds one", "test --init": "^--init ", "test missing.yaml": "missing.yaml", "diff": "^there is no change", "lint -f missing.yaml": "missing.yaml",
 	} {
 		out, _, err := f.run(line + " --all-contexts")
 		if wantLines(t, fmt.Sprint(err), want); out != "" {
@@ -107,6 +107,18 @@ func TestFleetMergesEqualResults(t *testing.T) {
 	if wantLines(t, out, `^== a, done, z$`); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestFleetFindsDriftAndTakesABase(t *testing.T) {
+	f := newMockFleet(t)
+	f.add("a", serving(34, bobIn(t, "workload-low")))
+	f.add("b", serving(30, bobIn(t, "workload-low")))
+	f.add("edited", serving(34, bobIn(t, "exempt")))
+	f.stdin = fmt.Sprintf(bobsSchema, "workload-low")
+	out, _, _ := f.run("diff --prune -f - --all-contexts")
+	wantLines(t, out, `^a .* pass `, `^b .* pass `, `^edited .* fail `, `^== a, b$`)
+	out, _, _ = f.run("diff --base - -f missing.yaml --contexts=a,b")
+	wantLines(t, out, `^a .* fail +1 move`, `^b .* fail +1 move`)
 }
 
 func TestFleetRunsTests(t *testing.T) {
