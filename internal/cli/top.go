@@ -113,6 +113,11 @@ func (t *topCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if t.Play != "" && t.prometheus.at != "" {
+		if err := seek(stream.Source, t.prometheus.at); err != nil {
+			return errors.Join(err, stream.Close())
+		}
+	}
 	t.mustFinish.Store(t.OnScreen || t.Follow || t.Record != "")
 	if stream.SpansTime && t.Record != "" && t.duration == 0 && !t.OnScreen {
 		t.note("recording to " + t.Record + " until Ctrl-C")
@@ -125,6 +130,21 @@ func (t *topCommand) run(ctx context.Context) error {
 		err = t.report(ctx, stream)
 	}
 	return errors.Join(err, stream.Close())
+}
+
+// seek starts a recording at the time that --at names.
+func seek(source observed.Source, text string) error {
+	playback, ok := source.(observed.Playback)
+	if !ok {
+		return errors.New("with --play, --at opens the screen at that time\nFor a report of a period, use kubectl apf report with --since and --until")
+	}
+	at, err := parseAt(text, time.Now())
+	if span := playback.Position(); err == nil && (at.Before(span.Start.Truncate(time.Second)) || at.After(span.End)) {
+		return fmt.Errorf("--at is outside the recording\nIt runs from %s to %s", span.Start.UTC().Format(time.RFC3339), span.End.UTC().Format(time.RFC3339))
+	} else if err == nil {
+		playback.Seek(at)
+	}
+	return err
 }
 
 func (t *topCommand) show(ctx context.Context, stream *app.Stream, messages *messages) error {

@@ -107,9 +107,9 @@ func describeIncident(i *postmortem.Incident, e *postmortem.Evidence, number int
 }
 
 func incidentTimes(i *diagnose.Incident, clock clock) string {
-	lasted := i.End.Sub(i.Start).Round(time.Second)
+	lasted := i.End.Truncate(time.Second).Sub(i.Start.Truncate(time.Second))
 	switch span := clock.at(i.Start) + " to " + clock.at(i.End); {
-	case lasted == 0:
+	case i.End.Sub(i.Start) < time.Second/2, lasted == 0:
 		return "at " + clock.at(i.Start)
 	case i.Ongoing:
 		return fmt.Sprintf("%s (%s, until the evidence ends)", span, lasted)

@@ -44,14 +44,14 @@ func describeReport(r *postmortem.Report, wide bool) reportText {
 			t.ClientTable.add(name, words.Rate(c.SeatSeconds), percent(c.Share), role(r, c), c.Request)
 		}
 	}
-	t.LevelTable.headers = []string{"LEVEL", "PEAK DEMAND", "LIMIT THEN", "NOMINAL", "429s", "AT"}
+	t.LevelTable.headers = []string{"LEVEL", "PEAK DEMAND", "AT", "LIMIT THEN", "NOMINAL", "429s"}
 	for _, l := range r.Levels {
 		limit, nominal := Int(l.LimitAtPeak), Int(l.NominalSeats)
 		if l.Exempt {
 			limit, nominal = None, None
 		}
 		if wide || l.PeakDemand > 0 || l.Rejected.Value > 0 {
-			t.LevelTable.add(l.Name, strconv.Itoa(l.PeakDemand), limit, nominal, Int(l.Rejected), clock.at(l.PeakAt))
+			t.LevelTable.add(l.Name, strconv.Itoa(l.PeakDemand), clock.at(l.PeakAt), limit, nominal, Int(l.Rejected))
 		}
 	}
 	return t

@@ -19,6 +19,7 @@ const (
 	leadIn = 40 * time.Second
 	// shortestGap is the least time without evidence that is worth telling.
 	shortestGap = 5 * time.Second
+	shortQueue  = 10
 	// maxCharts bounds the incidents that have a chart of their own.
 	maxCharts = 200
 )
@@ -173,9 +174,9 @@ func (t *Timeline) Report() *Report {
 	r := &t.report
 	r.sortIncidents()
 	r.Bursts = slices.DeleteFunc(r.Bursts, func(b diagnose.Incident) bool {
-		// The edges of an incident can read as something else, and a queue seen once harmed nobody.
+		// The edges of an incident can read as something else, and a short queue seen once harmed nobody.
 		around := Period{b.Start.Add(-diagnose.OpenAfter), b.End.Add(diagnose.OpenAfter)}
-		return b.Rejected.Value == 0 && b.End.Sub(b.Start) < time.Second || slices.ContainsFunc(r.Incidents, func(i Incident) bool { return i.Period().overlaps(around) })
+		return b.Rejected.Value == 0 && b.End.Equal(b.Start) && b.PeakQueued < shortQueue || slices.ContainsFunc(r.Incidents, func(i Incident) bool { return i.Period().overlaps(around) })
 	})
 	r.Changes = t.changes.list()
 	for i := range r.Incidents {
