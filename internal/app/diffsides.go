@@ -76,7 +76,7 @@ func (a *App) reapply(c *Config, under model.Objects) error {
 	objects, applied := c.files.Apply(under, c.Version)
 	exported := slices.DeleteFunc(c.Change.Manifests, func(o model.ManifestObject) bool { return !o.InExport })
 	c.Config = model.NewConfig(objects, c.Version, c.Concurrency)
-	c.Change.After, c.Change.Manifests = c.Config, append(exported, applied...)
+	c.Change.After, c.Change.Manifests = c.Config, slices.Concat(exported, applied)
 	return a.checkDefects(c.Change.Manifests)
 }
 
