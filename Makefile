@@ -90,7 +90,7 @@ bench:
 
 lint:
 	lint=$$(hack/conda-tool golangci-lint $(GOLANGCI_LINT_VERSION)) && "$$lint" run ./...
-	lint=$$(hack/conda-tool actionlint $(ACTIONLINT_VERSION)) && "$$lint" .github/workflows/*.yaml
+	lint=$$(hack/conda-tool actionlint $(ACTIONLINT_VERSION)) && "$$lint" .github/workflows/*.yaml examples/github-actions/*.yaml
 
 # The plugin's code for the systems that the tests do not run on.
 typecheck:

@@ -8,6 +8,7 @@ import (
 
 // The formats that a CI system reads.
 const (
+	formatJUnit  = "junit"
 	formatSARIF  = "sarif"
 	formatGitHub = "github"
 )

@@ -59,7 +59,7 @@ The exit code is 1 if a test fails or is undecided, and 2 for a bad file.`,
 		},
 	}
 	addConfigFlags(cmd.Flags(), &t.Config)
-	t.output.addFlags(cmd.Flags())
+	t.output.addFlags(cmd.Flags(), formatJUnit, formatSARIF, formatGitHub)
 	addFromFlags(cmd, &t.From, &t.within)
 	cmd.Flags().BoolVar(&t.init, "init", false, "Print a test file that pins where the system's and each custom FlowSchema's requests go now")
 	return cmd
@@ -95,5 +95,8 @@ func (t *testCommand) run(ctx context.Context) error {
 		return runFleet(ctx, t.globals, t.output, render.TestView, func(a *app.App) (*app.Result[*expect.Report], error) { return a.Test(ctx, t.TestOptions) })
 	}
 	r, err := t.app.Test(ctx, t.TestOptions)
-	return printResult(t.console, t.output, r, err, (*render.Page).Tests)
+	if err == nil && t.output.format == formatJUnit {
+		return conclude(t.console, r, t.writeEncoded(render.JUnit(r.Report)))
+	}
+	return printReviewed(t.console, t.output, r, err, (*render.Page).Tests, render.TestsReview)
 }

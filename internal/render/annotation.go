@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/kubectlapf/kubectl-apf/internal/analysis/expect"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/lint"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
@@ -61,6 +62,19 @@ func FindingsReview(report *lint.Report) Review {
 	}
 	for _, check := range report.Undecided {
 		review.Annotations = append(review.Annotations, about(check, lint.Warning, "This check is undecided. "+Undecided))
+	}
+	return review
+}
+
+// TestsReview has an error for each failed test.
+func TestsReview(report *expect.Report) Review {
+	review := Review{Command: "test", Notes: report.Warnings, Summary: report.Summary()}
+	for i := range report.Tests {
+		if test := &report.Tests[i]; !test.Passed {
+			review.Annotations = append(review.Annotations, Annotation{
+				Severity: lint.Error, Rule: "failed-test", RuleSummary: "A test's expectation is not met", Subject: test.Name, Details: test.Message,
+			}.at(test.File, test.Line))
+		}
 	}
 	return review
 }
