@@ -25,7 +25,7 @@ linters:
             - pkg: github.com/kubectlapf/kubectl-apf/internal
         values:
           list-mode: lax
-          files: ["**/internal/requestset/*.go", "**/internal/observed/*.go", "**/internal/loadspec/*.go", "!$test"]
+          files: ["**/internal/requestset/*.go", "**/internal/observed/*.go", "**/internal/loadspec/*.go", "**/internal/testspec/*.go", "!$test"]
           allow:
             - github.com/kubectlapf/kubectl-apf/internal/model
           deny:

@@ -40,15 +40,15 @@ var systemTraffic = []struct {
 // Initial is tests that pass now: of the system's traffic, and of each subject of each custom FlowSchema.
 // Untested are the custom FlowSchemas that got none.
 func Initial(o Options) (file *testspec.File, untested []string) {
-	clients := []testspec.Client{nodes}
 	o.AllTypes = false // A FlowSchema may come before the custom resource that it names.
-	d := &draft{checker: newChecker(o, clients), file: &testspec.File{}}
+	d := &draft{checker: newChecker(o, []testspec.Client{nodes}), file: &testspec.File{}}
 	for _, system := range systemTraffic {
 		one, _ := parseRequests(system.one, o.Types)
-		for _, schema := range slices.Backward(d.route(system.client, one).candidates) {
-			if d.pin(system.name+": level "+schema.LevelName(), system.client, testspec.Expect{PriorityLevel: schema.LevelName()}, system.set, system.one) {
-				break
-			}
+		members := d.clientOf(system.client).members
+		usual := members[len(members)-1] // No FlowSchema singles out the last.
+		expect := testspec.Expect{PriorityLevel: o.Config.Classify(usual, one.one).LevelName()}
+		if name := system.name + " in " + expect.PriorityLevel; !d.pin(name, system.client, expect, system.set, system.one) {
+			d.pin(name, individual(usual), expect, system.set, system.one)
 		}
 	}
 	defaults := model.DefaultConfig(o.Config.Version)
@@ -78,7 +78,7 @@ func (d *draft) pinSchema(schema *model.Schema) {
 				if len(schema.Spec.Rules) > 1 || len(parts) > 1 {
 					name += fmt.Sprintf(" (rule %d.%d)", i+1, j+1)
 				}
-				d.pinPart(name, schema, clientOf(subject), part)
+				d.pinPart(name, schema, subjectClient(subject), part)
 			}
 		}
 	}
@@ -90,11 +90,10 @@ func (d *draft) pinPart(name string, schema *model.Schema, client testspec.Clien
 	if w == nil {
 		return
 	}
-	member := testspec.Client{User: w.id.User, Groups: slices.DeleteFunc(slices.Clone(w.id.Groups), model.Authenticated(w.id.User).InGroup)}
 	expect := testspec.Expect{FlowSchema: schema.Name, PriorityLevel: schema.LevelName()}
 	lines := []string{setLine(&part.rule), w.request.String(), w.request.Example().String()}
 	if !d.pin(name, client, expect, lines...) {
-		d.pin(name, member, expect, lines...)
+		d.pin(name, individual(w.id), expect, lines...)
 	}
 }
 
@@ -131,7 +130,11 @@ func namesUnknownGroup(r *requests) bool {
 	return slices.ContainsFunc(r.named, func(t namedType) bool { return t.Resource == model.Wildcard && !t.known })
 }
 
-func clientOf(subject flowcontrol.Subject) testspec.Client {
+func individual(id model.Identity) testspec.Client {
+	return testspec.Client{User: id.User, Groups: extraGroups(id)}
+}
+
+func subjectClient(subject flowcontrol.Subject) testspec.Client {
 	switch account := subject.ServiceAccount; {
 	case account != nil && account.Name == model.Wildcard:
 		return testspec.Client{Group: serviceaccount.MakeNamespaceGroupName(account.Namespace)}

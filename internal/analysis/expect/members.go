@@ -8,9 +8,11 @@ import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 
+	"github.com/kubectlapf/kubectl-apf/internal/explain"
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/requestset"
 	"github.com/kubectlapf/kubectl-apf/internal/testspec"
+	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
 // representatives stand for everyone whom the configuration or the clients tell apart.
@@ -65,4 +67,26 @@ func isOpen(group string) bool {
 // isOrdinaryUser is false for those whose credentials Kubernetes issues, with groups that are fixed.
 func isOrdinaryUser(id model.Identity) bool {
 	return slices.Equal(id.Groups, []string{user.AllAuthenticated}) && !id.IsControlPlane() && !id.IsAddOn()
+}
+
+// extraGroups are those that the identity's name does not imply.
+func extraGroups(id model.Identity) []string {
+	return slices.DeleteFunc(slices.Clone(id.Groups), model.Authenticated(id.User).InGroup)
+}
+
+// builtinGroups decide much, so a slip in one is worth a warning.
+var builtinGroups = []string{user.NodesGroup, user.SystemPrivilegedGroup, user.AllAuthenticated, user.AllUnauthenticated, serviceaccount.AllServiceAccountsGroup}
+
+// warnOfNames points out the names that are valid, but probably not what was meant.
+func (r *run) warnOfNames(client testspec.Client) {
+	if id, err := explain.ParseIdentity(client.User); err == nil && id.User != client.User && model.ShortUser(id.User) == client.User {
+		r.warn("%s is an ordinary user's name. The ServiceAccount is %s", client.User, id.User)
+	}
+	for _, group := range append([]string{client.Group}, client.Groups...) {
+		_, name, _ := strings.Cut(group, ":")
+		nearest, _ := words.Nearest(group, builtinGroups)
+		if _, close := words.Nearest(name, []string{strings.TrimPrefix(nearest, "system:")}); close && nearest != group && isOpen(group) {
+			r.warn("%s is an ordinary group's name. The built-in group is %s", group, nearest)
+		}
+	}
 }

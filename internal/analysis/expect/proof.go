@@ -1,8 +1,6 @@
 package expect
 
 import (
-	"slices"
-
 	"github.com/kubectlapf/kubectl-apf/internal/model"
 	"github.com/kubectlapf/kubectl-apf/internal/requestset"
 	"github.com/kubectlapf/kubectl-apf/internal/testspec"
@@ -26,7 +24,7 @@ func newProver(config *model.Config, budget *requestset.Budget, clients []testsp
 	return &prover{config, budget, requestset.NewRouters(budget, config)[0], representatives(config, clients), map[string]*client{}}
 }
 
-func (p *prover) client(spec testspec.Client) *client {
+func (p *prover) clientOf(spec testspec.Client) *client {
 	key := spec.Key()
 	if p.clients[key] == nil {
 		members := membersOf(spec, p.everyone)
@@ -38,29 +36,21 @@ func (p *prover) client(spec testspec.Client) *client {
 // routing is the traffic of one test.
 type routing struct {
 	*prover
-	members []model.Identity
-	one     *model.Request
-	set     requestset.Set
-	// candidates include every FlowSchema that takes some of it.
-	candidates []*model.Schema
+	*client
+	one *model.Request
+	set requestset.Set
 }
 
 func (p *prover) route(spec testspec.Client, r *requests) *routing {
-	c := p.client(spec)
-	t := &routing{prover: p, members: c.members, one: r.one, set: requestset.OfRule(&r.rule, p.config.Version).Spending(p.budget)}
-	// For one request of many members, the index is quicker than the matcher.
-	if r.one == nil || len(c.members) > 1 && !t.set.IsEmpty() {
-		if t.candidates = c.senders.Winners(t.set); r.one == nil || !p.budget.Spent() {
-			return t
-		}
+	return &routing{p, p.clientOf(spec), r.one, requestset.OfRule(&r.rule, p.config.Version).Spending(p.budget)}
+}
+
+// seenByAPF is false for requests that bypass it, or that no URL can make.
+func (t *routing) seenByAPF() bool {
+	if t.one != nil {
+		return !t.one.BypassesAPF(t.config.Version)
 	}
-	t.candidates = nil
-	for _, id := range c.members {
-		if schema := p.config.Classify(id, r.one); schema != nil && !slices.Contains(t.candidates, schema) {
-			t.candidates = append(t.candidates, schema)
-		}
-	}
-	return t
+	return !t.set.IsEmpty()
 }
 
 // witness is a request that a FlowSchema takes.
@@ -72,24 +62,27 @@ type witness struct {
 
 // find gives a request that goes to a FlowSchema of some kind. If it gives nil and is decided, there is none.
 func (t *routing) find(wanted func(*model.Schema) bool) (w *witness, decided bool) {
-	decided = true
-	for _, schema := range t.candidates {
-		if !wanted(schema) {
-			continue
-		}
-		for _, id := range t.members {
+	// For one request of many members, the index is quicker than the matcher.
+	if t.one == nil || len(t.members) > 1 && !t.set.IsEmpty() {
+		decided = true
+		for id, schema := range t.senders.WinnersAmong(wanted, t.set) {
 			request, certain := t.reaching(id, schema)
 			if request != nil {
 				return &witness{id, *request, schema}, true
 			}
 			decided = decided && certain
 		}
+		if decided = decided && !t.budget.Spent(); decided || t.one == nil {
+			return nil, decided
+		}
 	}
-	return nil, decided && t.complete()
+	for _, id := range t.members {
+		if schema := t.config.Classify(id, t.one); schema != nil && wanted(schema) {
+			return &witness{id, *t.one, schema}, true
+		}
+	}
+	return nil, true
 }
-
-// complete reports whether the candidates are certainly all.
-func (t *routing) complete() bool { return t.one != nil || !t.budget.Spent() }
 
 // reaching gives only a request that the matcher confirms.
 func (t *routing) reaching(id model.Identity, schema *model.Schema) (request *model.Request, decided bool) {

@@ -179,8 +179,12 @@ func (r *requests) addResources(verbList, typeList string, phrase explain.Phrase
 			})
 			continue
 		}
+		candidates := types
+		if t, known := types.Resolve(target); known { // One search serves every verb.
+			candidates = model.Types{t}
+		}
 		for _, verb := range verbs {
-			one, known, err := r.parseOne(explain.Phrase{Words: []string{verb, target}, Subresource: phrase.Subresource}, types)
+			one, known, err := r.parseOne(explain.Phrase{Words: []string{verb, target}, Subresource: phrase.Subresource}, candidates)
 			switch {
 			case err != nil:
 				return err

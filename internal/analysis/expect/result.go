@@ -3,7 +3,6 @@ package expect
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kubectlapf/kubectl-apf/internal/model"
@@ -55,7 +54,7 @@ type Example struct {
 
 func (e *Example) String() string {
 	who, schema := e.User, e.FlowSchema
-	if groups := slices.DeleteFunc(slices.Clone(e.Groups), model.Authenticated(e.User).InGroup); len(groups) > 0 {
+	if groups := extraGroups(e.Identity); len(groups) > 0 {
 		who += " of group " + strings.Join(groups, ", ")
 	}
 	if e.Line.Known {
