@@ -10,6 +10,9 @@ import (
 // EveryResourceRequest is every verb on every resource, in any namespace or none.
 const EveryResourceRequest = "* *"
 
+// MaxTests is the most that one file may have.
+const MaxTests = 20_000
+
 // File is one file of tests.
 type File struct {
 	Name string `yaml:"-"`

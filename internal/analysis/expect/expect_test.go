@@ -115,6 +115,18 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestMalformedRequestsAreRefused(t *testing.T) {
+	for _, line := range []string{
+		"lsit pods", "get,lsit *", "*", "* pods/*/x", "* pod*", "* pods,", "* *.", "* * --subresource=status", "* * -n a -A", "* * -n '*'",
+		"list pods -n Shop", "list pods -n a,*", "LIST,GET /healthz", "* /health*", "* /api/v1/*", "* /healthz -n a", "GET /api/v1/namespaces/*/pods",
+	} {
+		test := testspec.Test{Traffic: testspec.Traffic{Request: line, RequestLine: 4}}
+		if _, err := expect.Validate([]*testspec.File{{Name: "t.yaml", Tests: []testspec.Test{test}}}); err == nil || !strings.HasPrefix(err.Error(), "t.yaml:4: ") {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+}
+
 // However early the work stops, a test that is false never passes.
 func TestWhatIsUndecidedFails(t *testing.T) {
 	o := options(modeltest.Config(model.Newest, nil, modeltest.Tenants(20, modeltest.ByBoth)...))

@@ -99,7 +99,7 @@ func (d *draft) pinPart(name string, schema *model.Schema, client testspec.Clien
 
 // pin adds a test of the first line for which it passes.
 func (d *draft) pin(name string, client testspec.Client, expect testspec.Expect, lines ...string) bool {
-	if _, fault := client.Fault(); fault != "" {
+	if _, fault := client.Fault(); fault != "" || len(d.file.Tests) == testspec.MaxTests {
 		return false
 	}
 	for _, line := range lines {

@@ -64,6 +64,8 @@ func parseRequests(line string, types model.Types) (*requests, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case strings.Contains(one.Path, model.Wildcard):
+		return nil, errors.New("a * within a URL is no wildcard; write the set as VERB TYPE, such as \"list pods -n *\"")
 	case !one.IsResource:
 		r.one = &one
 	case one.Path == "" && one.Name == "" && one.NeedsName() && isNamespaces(&one): // Its name would be its namespace.

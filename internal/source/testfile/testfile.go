@@ -15,11 +15,8 @@ import (
 	"github.com/kubectlapf/kubectl-apf/internal/words"
 )
 
-// The limits of docs/limits.md.
-const (
-	maxBytes = 8 << 20
-	maxTests = 20_000
-)
+// maxBytes is the limit of docs/limits.md.
+const maxBytes = 8 << 20
 
 const startHint = "Start one with: kubectl apf test --init"
 
@@ -68,8 +65,8 @@ func Parse(name string, data []byte) (*testspec.File, error) {
 		m.FailAt(m.LineOf("tests"), "the file has no tests\n%s", startHint)
 	case tests.Kind != yaml.SequenceNode:
 		m.Fail("tests", "must be a list, and is %s\nStart each test with a dash", yamldoc.Describe(tests))
-	case len(tests.Content) > maxTests:
-		m.Fail("tests", "has more than the limit of %d\nSplit them into several files", maxTests)
+	case len(tests.Content) > testspec.MaxTests:
+		m.Fail("tests", "has more than the limit of %d\nSplit them into several files", testspec.MaxTests)
 	}
 	if m.Err != nil {
 		return nil, m.Err
