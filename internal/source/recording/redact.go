@@ -47,7 +47,7 @@ func redact(sample observed.Sample) observed.Sample {
 func redactMetadata(meta *metav1.ObjectMeta) {
 	kept := metav1.ObjectMeta{
 		Name: meta.Name, UID: meta.UID, Generation: meta.Generation,
-		CreationTimestamp: meta.CreationTimestamp,
+		CreationTimestamp: meta.CreationTimestamp, ManagedFields: meta.ManagedFields,
 	}
 	if value, ok := meta.Annotations[flowcontrol.AutoUpdateAnnotationKey]; ok {
 		kept.Annotations = map[string]string{flowcontrol.AutoUpdateAnnotationKey: value}
