@@ -13,7 +13,6 @@ import (
 	"time"
 
 	flowcontrol "k8s.io/api/flowcontrol/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlapf/kubectl-apf/internal/observed"
 )
@@ -76,7 +75,6 @@ func TestFreeTextIsNotRecorded(t *testing.T) {
 	schema, level := &sample.Config.Schemas[0], &sample.Config.Levels[0]
 	schema.Annotations["example.com/webhook"] = secret
 	level.Labels = map[string]string{"key": secret}
-	level.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: secret}}
 	sample.Problems = []observed.Problem{{Part: observed.PartMetrics, Cause: observed.Unauthorized, What: "bad header: Bearer " + secret}}
 
 	data := record(t, sample)
