@@ -99,6 +99,8 @@ type Config struct {
 	Change model.Change
 	// load has no metrics unless they were asked for and came, and none with files, which they do not describe.
 	load *usage.Load
+	// missing are the paths of either revision that do not exist.
+	missing []string
 	// storage is empty unless metrics were asked for and came.
 	storage model.Storage
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/client-go/rest"
 
@@ -87,6 +88,9 @@ func (a *App) Diff(ctx context.Context, d DiffOptions) (*Result[*diff.Report], e
 		report.Drift = diff.Drifts(before, c.Config, report.Identity)
 	}
 	result := &Result[*diff.Report]{Report: report, Source: d.diffSource(c), Warnings: warnings, Verdict: report.Different}
+	if len(c.missing) > 0 { // A misspelt path must show in a comment too, which has no notes.
+		result.Source += ". Not found, and taken as empty: " + words.List(c.missing, namesShown)
+	}
 	if len(d.FailOn) > 0 {
 		result.Verdict = report.Endangers(d.FailOn)
 	}
@@ -114,6 +118,7 @@ func (a *App) loadChange(ctx context.Context, d DiffOptions) (*Config, error) {
 	case err != nil:
 		return nil, err
 	case base != nil:
+		c.missing = slices.Concat(base.Missing, c.files.Missing)
 		return c, a.rebase(c, base)
 	case d.Prune:
 		return c, a.prune(c, d.Ignored)

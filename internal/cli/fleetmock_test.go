@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -80,7 +81,7 @@ func (f *mockFleet) run(line string) (stdout, stderr string, err error) {
 // serving gives a release's default objects and some more, and withholds everything else.
 func serving(minor int, more ...flowcontrol.FlowSchema) http.HandlerFunc {
 	objects := model.Defaults(model.Version{Minor: minor})
-	schemas := append(more, objects.Schemas...)
+	schemas := slices.Concat(more, objects.Schemas)
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(flowcontrol.ResponseHeaderMatchedPriorityLevelConfigurationUID, model.CatchAll)
 		switch encoder, name := json.NewEncoder(w), path.Base(r.URL.Path); {

@@ -30,9 +30,12 @@ func (p *Page) DiffMarkdown(r *diff.Report) {
 func diffComment(r *diff.Report, source string, limit int) []byte {
 	var m markdown
 	verdict := "nothing dangerous found"
-	if len(r.Dangers) > 0 {
+	switch {
+	case len(r.Drift) > 0: // Its dangers are those of undoing it, and say nothing of the cluster as it is.
+		verdict = "drift in " + words.Count(len(r.Drift), "object")
+	case len(r.Dangers) > 0:
 		verdict = words.Count(len(r.Dangers), "danger")
-	} else if !r.Different {
+	case !r.Different:
 		verdict = "no difference"
 	}
 	m.heading(3, "API Priority and Fairness: "+verdict)

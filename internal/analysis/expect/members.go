@@ -82,6 +82,9 @@ func (r *run) warnOfNames(client testspec.Client) {
 	if id, err := explain.ParseIdentity(client.User); err == nil && id.User != client.User && model.ShortUser(id.User) == client.User {
 		r.warn("%s is an ordinary user's name. The ServiceAccount is %s", client.User, id.User)
 	}
+	if meant := r.likelyAccount(client.User); meant != "" {
+		r.warn("No FlowSchema names %s, but one names %s. Check the spelling", client.User, meant)
+	}
 	for _, group := range append([]string{client.Group}, client.Groups...) {
 		_, name, _ := strings.Cut(group, ":")
 		nearest, _ := words.Nearest(group, builtinGroups)
@@ -89,4 +92,33 @@ func (r *run) warnOfNames(client testspec.Client) {
 			r.warn("%s is an ordinary group's name. The built-in group is %s", group, nearest)
 		}
 	}
+}
+
+// likelyAccount is a ServiceAccount of the same namespace that a FlowSchema names, and that this one may be a slip for.
+// Numbers are left out of the comparison, since accounts often differ in nothing else.
+func (r *run) likelyAccount(name string) string {
+	family := model.FamilyOf(name)
+	namespace := family.Namespace()
+	if namespace == "" {
+		return ""
+	}
+	stem := func(user string) string { return strings.TrimRight(strings.TrimPrefix(user, string(family)), "0123456789") }
+	meant := ""
+	for _, schema := range r.Config.Schemas {
+		for i := range schema.Spec.Rules {
+			for _, subject := range schema.Spec.Rules[i].Subjects {
+				account := subject.ServiceAccount
+				if account == nil || account.Namespace != namespace || account.Name == model.Wildcard {
+					continue
+				}
+				if stem(account.Name) == stem(name) {
+					return ""
+				}
+				if _, close := words.Nearest(stem(name), []string{stem(account.Name)}); close {
+					meant = string(family) + account.Name
+				}
+			}
+		}
+	}
+	return meant
 }

@@ -72,7 +72,7 @@ func (c *checker) checkShadowed(schema *model.Schema) {
 		c.flagShadowOfDefault(schema, rivals)
 		return
 	}
-	f := Finding{Example: c.example(seen.who, seen.matched), Fix: c.shadowFix(rivals)}
+	f := Finding{Example: c.example(seen.who, seen.matched), Fix: c.shadowFix(schema, rivals)}
 	var names []string
 	for _, rival := range rivals {
 		names, f.Related = append(names, fmt.Sprintf("%s (%d)", rival.Name, rival.Precedence())), append(f.Related, rival.Ref())
@@ -87,13 +87,16 @@ func (c *checker) checkShadowed(schema *model.Schema) {
 }
 
 // shadowFix aims at the first custom rival, or else the last default. That spares the probes and leases that earlier defaults take.
-func (c *checker) shadowFix(rivals []*model.Schema) string {
+func (c *checker) shadowFix(schema *model.Schema, rivals []*model.Schema) string {
 	target := rivals[len(rivals)-1]
 	if i := slices.IndexFunc(rivals, func(s *model.Schema) bool { return !c.isDefault(s.Ref()) && s.Precedence() > model.MinPrecedence }); i >= 0 {
 		target = rivals[i]
 	}
 	if target.Precedence() <= model.MinPrecedence {
 		return fmt.Sprintf("Delete it, or give it other subjects or requests: it can have no precedence below that of %s.", target.Name)
+	}
+	if schema.LevelName() == model.LeaderElection { // Deleting it would give up the leases for good.
+		return fmt.Sprintf("Set its matchingPrecedence just below %d.", target.Precedence())
 	}
 	return fmt.Sprintf("Set its matchingPrecedence just below %d, or delete it.", target.Precedence())
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/kubectlapf/kubectl-apf/internal/model"
 )
 
 // Stdin is the path that means standard input.
@@ -13,7 +15,7 @@ const Stdin = "-"
 
 // ReadFile gives up to most bytes of a file, and its name for messages.
 func ReadFile(path string, stdin io.Reader, most int64) (name string, data []byte, err error) {
-	name, stream := "stdin", stdin
+	name, stream := model.StdinName, stdin
 	if path != Stdin {
 		file, err := os.Open(path)
 		if err != nil {
