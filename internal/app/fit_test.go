@@ -39,6 +39,14 @@ func fitFiles(t testing.TB, within postmortem.Period, paths ...string) *Fitted {
 	return f
 }
 
+// The flood's requests hold their seats for 500 ms while their bodies are kept back, and the server is nearly idle.
+func TestRequestsThatWaitForTheirClientUseNoCore(t *testing.T) {
+	flood := fitFiles(t, postmortem.Period{}, "testdata/held-seats.apf.gz").Workload.Clients[0]
+	if flood.Cores > 0.1 || flood.ServiceTime < 250*time.Millisecond {
+		t.Errorf("each request is taken to use %.2f cores for %s", flood.Cores, flood.ServiceTime)
+	}
+}
+
 // isolating moves the first client's kind of request to a level of so many seats.
 func isolating(m *fit.Model, seats int) *model.Config {
 	c, heavy, shares := m.Config, &m.Workload.Clients[0], 1

@@ -62,14 +62,19 @@ func (s *server) setWanted(g *group, working float64) {
 
 // coresPerRequest is measured where requests did not have to wait for cores. Where they did, the server's CPU time hides it.
 func (o *Observer) coresPerRequest(groups []*group, cores float64) float64 {
-	var running float64
+	var running, lists float64
 	for _, g := range groups {
-		running += g.running
+		if running += g.running; g.kind.Verb == "list" {
+			lists += g.running
+		}
 	}
 	switch busy := o.scrapes.busyCores(); {
 	case !o.cores().Known || running == 0:
 		return 0
 	case busy.Known && (running < cores || busy.Value < busyShare*cores && o.scrapes.waitsElsewhere(running)):
+		return min(max(busy.Value, 0)/running, 1)
+	// Small requests that run long, with CPU to spare and nothing asked of etcd, wait for something else, such as their client.
+	case busy.Known && busy.Value < 2*busyShare*cores && 2*lists < running && o.scrapes.spareBackends(running):
 		return min(max(busy.Value, 0)/running, 1)
 	case o.Incident != nil && slices.Contains([]diagnose.Reason{diagnose.SlowWebhook, diagnose.SlowEtcd}, o.Incident.Diagnosis.Reason):
 		return 0

@@ -74,6 +74,9 @@ func backendSeconds(m *observed.Metrics) float64 {
 // waitsElsewhere reports whether etcd and webhooks had most of so many running requests.
 func (c *scrapes) waitsElsewhere(running float64) bool { return 2*c.elsewhere > running*c.span }
 
+// spareBackends reports whether etcd and webhooks had next to none of so many running requests.
+func (c *scrapes) spareBackends(running float64) bool { return 20*c.elsewhere < running*c.span }
+
 func rejections(m *observed.SchemaMetrics) (sum float64) {
 	for _, n := range m.Rejected {
 		sum += n
