@@ -3,21 +3,14 @@ package render
 import (
 	"bytes"
 	"cmp"
-	_ "embed"
 	"fmt"
-	"html/template"
 	"slices"
+
+	"golang.org/x/net/html"
 
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/diagnose"
 	"github.com/kubectlapf/kubectl-apf/internal/analysis/postmortem"
 	"github.com/kubectlapf/kubectl-apf/internal/words"
-)
-
-var (
-	//go:embed reporthtml.tmpl
-	reportTemplate string
-	//go:embed reporthtml.css
-	reportStyle string
 )
 
 const (
@@ -25,10 +18,9 @@ const (
 	maxClientRows  = 20
 )
 
-// htmlReport is what the template lays out.
+// htmlReport is what the page lays out.
 type htmlReport struct {
 	reportText
-	Style   template.CSS
 	Fills   []fill
 	Cards   []incidentCard
 	Figures []levelFigure
@@ -60,17 +52,13 @@ type htmlCell struct {
 
 // ReportHTML writes a post-mortem as one page, which runs no script and loads nothing.
 func ReportHTML(r *postmortem.Report) ([]byte, error) {
-	page, err := template.New("report").Funcs(template.FuncMap{"clean": Clean}).Parse(reportTemplate)
-	if err != nil {
-		return nil, err
-	}
 	var out bytes.Buffer
-	err = page.Execute(&out, newHTMLReport(r))
+	err := html.Render(&out, new(newHTMLReport(r)).document())
 	return out.Bytes(), err
 }
 
 func newHTMLReport(r *postmortem.Report) htmlReport {
-	h := htmlReport{reportText: describeReport(r, false), Style: template.CSS(reportStyle)}
+	h := htmlReport{reportText: describeReport(r, false)}
 	h.ClientTable = describeReport(r, true).ClientTable
 	h.ClientTable.rows = h.ClientTable.rows[:min(len(h.ClientTable.rows), maxClientRows)]
 	for _, section := range h.tables() {
