@@ -94,7 +94,7 @@ func wantDashboardData(t *testing.T, client v1.API, period v1.Range) {
 	variables := strings.NewReplacer("$cluster", "prod", "$level", ".*", "$__rate_interval", "15s")
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
-			value, _, err := client.QueryRange(t.Context(), variables.Replace(target.Expr), period)
+			value, _, _, err := client.QueryRange(t.Context(), variables.Replace(target.Expr), period)
 			must(t, err)
 			named := map[string]bool{}
 			for _, series := range value.(prom.Matrix) {
@@ -111,7 +111,7 @@ func wantDashboardData(t *testing.T, client v1.API, period v1.Range) {
 	for _, variable := range dashboard.Templating.List {
 		if variable.Type == "query" {
 			metric, label, _ := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(variable.Query, "label_values("), ")"), ", ")
-			values, _, err := client.LabelValues(t.Context(), label, []string{metric}, period.Start, time.Now())
+			values, _, _, err := client.LabelValues(t.Context(), label, []string{metric}, period.Start, time.Now())
 			must(t, err)
 			equal(t, variable.Query+" has values", len(values) > 0, true)
 		}

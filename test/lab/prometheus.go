@@ -121,7 +121,7 @@ func (p *Prometheus) Await(ctx context.Context, query string) error {
 		if !p.process.running() {
 			return hopeless{fmt.Errorf("it ended with %s", p.process.cmd.ProcessState)}
 		}
-		value, _, err := client.Query(ctx, query, time.Time{})
+		value, _, _, err := client.Query(ctx, query, time.Time{})
 		if vector, _ := value.(model.Vector); err == nil && len(vector) == 0 {
 			return fmt.Errorf("%s has no result", query)
 		}

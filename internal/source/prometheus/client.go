@@ -187,19 +187,21 @@ func (c *client) Do(ctx context.Context, request *http.Request) (*http.Response,
 
 // instant evaluates a query at a moment or, if that is zero, at the present by Prometheus's clock.
 func (c *client) instant(ctx context.Context, query string, at time.Time) (prom.Matrix, error) {
-	return c.ask(ctx, func(ctx context.Context) (prom.Value, v1.Warnings, error) { return c.api.Query(ctx, query, at) })
+	return c.ask(ctx, func(ctx context.Context) (prom.Value, v1.Warnings, v1.Infos, error) {
+		return c.api.Query(ctx, query, at)
+	})
 }
 
 func (c *client) over(ctx context.Context, query string, period v1.Range) (prom.Matrix, error) {
-	return c.ask(ctx, func(ctx context.Context) (prom.Value, v1.Warnings, error) {
+	return c.ask(ctx, func(ctx context.Context) (prom.Value, v1.Warnings, v1.Infos, error) {
 		return c.api.QueryRange(ctx, query, period)
 	})
 }
 
-func (c *client) ask(ctx context.Context, query func(context.Context) (prom.Value, v1.Warnings, error)) (prom.Matrix, error) {
+func (c *client) ask(ctx context.Context, query func(context.Context) (prom.Value, v1.Warnings, v1.Infos, error)) (prom.Matrix, error) {
 	bounded, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	value, warnings, err := query(bounded)
+	value, warnings, _, err := query(bounded)
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
