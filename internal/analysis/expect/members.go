@@ -102,7 +102,9 @@ func (r *run) likelyAccount(name string) string {
 	if namespace == "" {
 		return ""
 	}
-	stem := func(user string) string { return strings.TrimRight(strings.TrimPrefix(user, string(family)), "0123456789") }
+	stem := func(user string) string {
+		return strings.TrimRight(strings.TrimPrefix(user, string(family)), "0123456789")
+	}
 	meant := ""
 	for _, schema := range r.Config.Schemas {
 		for i := range schema.Spec.Rules {
